@@ -16,6 +16,8 @@ func commands() []command {
 	for _, row := range desk.Verbs {
 		if build, ok := custom[row.Verb]; ok {
 			all = append(all, build(row))
+		} else if row.Pooled {
+			all = append(all, poolCommand(row))
 		} else if row.Name != "" && row.Verb != desk.Help {
 			all = append(all, verbCommand(row))
 		}

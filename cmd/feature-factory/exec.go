@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -8,8 +9,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/confinement"
 	"feature-factory/prime/offline"
+	"feature-factory/prime/refusal"
 )
 
 func execCommand() command {
@@ -48,6 +51,21 @@ func execIn(ctx context.Context, a *app, name string, line []string) error {
 	return err
 }
 
+// checkIsHere refuses a run whose files are on another machine of a pool. Only this machine's own
+// journal can tell isHere, since the view may have come from the front.
+func checkIsHere(v wording.View, isHere bool) error {
+	switch {
+	case v.Lost:
+		return refusal.New("%s was on %s, which has been forgotten, so it has no sandbox", v.ID, v.Machine).
+			Then("For what to do next: feature-factory status %s", v.ID)
+	case v.Machine != "" && !isHere:
+		return refusal.New("%s is on the machine %s, and exec works only there", v.ID, v.Machine).
+			Then("Give the same command in a shell on %s.", v.Machine)
+	default:
+		return nil
+	}
+}
+
 // findLaunch returns a run as it would be launched from this shell.
 func findLaunch(ctx context.Context, a *app, name string) (confinement.Launch, error) {
 	var launch confinement.Launch
@@ -69,7 +87,9 @@ func findLaunch(ctx context.Context, a *app, name string) (confinement.Launch, e
 	}
 	defer state.Close()
 	launch.Settings = state.View.Settings.Current()
-	if launch.Run, err = state.View.Runs.Get(reply.Runs[0].ID); err != nil {
+	launch.Run, err = state.View.Runs.Get(reply.Runs[0].ID)
+	isHere := err == nil && !launch.Run.Site.Away
+	if err := cmp.Or(checkIsHere(wording.Shell.View(reply.Runs[0]), isHere), err); err != nil {
 		return launch, err
 	}
 	launch.Env, err = launch.Settings.EnvironmentAt(launch.Run.Repo, os.Environ())

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
@@ -86,8 +87,9 @@ func printRunTable(s *screen.Screen, reply desk.Reply, sandboxes []storage.Item,
 	if outage := wording.Outage(reply.Load); outage != "" {
 		s.Print(outage + "\n")
 	}
+	views := wording.Shell.Views(reply.Runs)
 	var rows [][]string
-	for _, v := range wording.Shell.Views(reply.Runs) {
+	for _, v := range views {
 		rows = append(rows, []string{
 			v.ID,
 			screen.State(v),
@@ -97,7 +99,11 @@ func printRunTable(s *screen.Screen, reply desk.Reply, sandboxes []storage.Item,
 			clip.Head(screen.Detail(v), 120),
 		})
 	}
-	s.Table([]string{"RUN", "STATE", "REPO", "COST", "TITLE", "DETAIL"}, rows)
+	headings := []string{"RUN", "STATE", "REPO", "COST", "TITLE", "DETAIL"}
+	if screen.AddMachines(rows, views) {
+		headings = slices.Insert(headings, screen.MachineColumn, "MACHINE")
+	}
+	s.Table(headings, rows)
 	s.Print("\n" + wording.Load(reply.Load))
 	if len(sandboxes) == 0 {
 		return
@@ -110,6 +116,9 @@ func printRunTable(s *screen.Screen, reply desk.Reply, sandboxes []storage.Item,
 
 func sandboxLine(sandbox storage.Item) string {
 	shown := wording.DiskItem(sandbox)
+	if shown.Machine != "" {
+		shown.Path += " on " + shown.Machine
+	}
 	if shown.Run == "" {
 		return shown.Path
 	}

@@ -60,7 +60,8 @@ func printLogs(ctx context.Context, a *app, name string, o logOptions) error {
 	if err != nil {
 		return err
 	}
-	printer := logPrinter{app: a, asJSON: o.asJSON, next: desk.LogRequest{Run: reply.Runs[0].ID}}
+	v := wording.Shell.View(reply.Runs[0])
+	printer := logPrinter{app: a, asJSON: o.asJSON, run: v, next: desk.LogRequest{Run: v.ID}}
 	err = w.repeat(ctx, func(c *control.Client) (bool, error) {
 		ended, err := printer.catchUp(ctx, c)
 		switch {
@@ -82,6 +83,7 @@ func printLogs(ctx context.Context, a *app, name string, o logOptions) error {
 type logPrinter struct {
 	*app
 	asJSON    bool
+	run       wording.View
 	next      desk.LogRequest // This asks for the first page that has not been printed.
 	namedFile bool            // The file that has the withheld messages has been named.
 }
@@ -103,7 +105,8 @@ func (p *logPrinter) catchUp(ctx context.Context, c *control.Client) (ended bool
 			fmt.Fprintf(p.stderr, "%s ended before its model had said anything.\n", p.next.Run)
 		}
 		if page.Unredacted != "" && !p.namedFile {
-			fmt.Fprintf(p.stderr, "Some messages are not shown. This file has them all, with any secrets: %s\n", page.Unredacted)
+			fmt.Fprintf(p.stderr, "Some messages are not shown. This file has them all, with any secrets: %s\n",
+				p.run.OnMachine(page.Unredacted))
 			p.namedFile = true
 		}
 		p.next.Offset = page.Offset

@@ -39,9 +39,13 @@ func usesCallersEnvironment(verb desk.Verb) bool {
 	return verb.Awaited() || slices.Contains([]desk.Verb{desk.Resume, desk.Diff, desk.Digest}, verb)
 }
 
-// warnOfOutage says on standard error if the service is down. It is for JSON and patches, which cannot say so themselves.
+// warnOfOutage says on standard error if the service is down, or cut off from its pool.
+// It is for JSON and patches, which cannot say so themselves.
 func (a *app) warnOfOutage(reply desk.Reply) {
 	if outage := wording.Outage(reply.Load); outage != "" {
 		fmt.Fprintln(a.stderr, outage)
+	}
+	if cutOff := wording.CutOff(reply.Load); cutOff != "" {
+		fmt.Fprintln(a.stderr, cutOff)
 	}
 }

@@ -228,7 +228,7 @@ func (w *watcher) printEvents(v wording.View, events []run.Event) {
 // printStatus prints a run's gate or result, once, and reports whether the run has changed since the last call.
 // With jsonLines, it prints every change.
 func (w *watcher) printStatus(v wording.View) (changed bool) {
-	status := fmt.Sprint(v.State, v.Detail)
+	status := fmt.Sprint(v.State, v.Detail, v.MachineLabel(), v.CancelPending)
 	if v.Wait != nil {
 		status = fmt.Sprint(v.State, v.Wait.Seq)
 	}

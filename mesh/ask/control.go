@@ -41,6 +41,9 @@ func (d *draft) isReply() bool { return d.about != "" }
 // Unless the command is the whole message, the reading is an [Inexact] remark.
 func readControl(body, about string) (reading Reading, ok bool) {
 	s := cutOpening(unwrapEmphasis(body))
+	if reading, ok := readPoolCommand(body, s); ok {
+		return reading, true
+	}
 	d, ok := cutVerb(s)
 	if !ok {
 		return Reading{}, false
@@ -144,10 +147,10 @@ func cutVerb(s string) (d draft, ok bool) {
 	return draft{Row: row, rest: rest, misspelled: true}, ok
 }
 
-// findVerb returns the first verb that matches, leaving out run, which has a grammar of its own.
+// findVerb returns the first verb that matches, leaving out run and a pool's verbs, which have grammars of their own.
 func findVerb(match func(desk.Row) bool) (desk.Row, bool) {
 	for _, row := range desk.Verbs {
-		if row.Verb != desk.Start && match(row) {
+		if row.Verb != desk.Start && !row.Pooled && match(row) {
 			return row, true
 		}
 	}

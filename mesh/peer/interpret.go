@@ -178,6 +178,8 @@ func answersDriver(reply ask.Reading, q journal.Question) bool {
 	switch reply.Command.Verb {
 	case desk.Steer, desk.Resume, desk.Approve, desk.Changes:
 		return reply.Command.Run == q.Run
+	case desk.Machines: // It is a plain noun, and says nothing of the run.
+		return true
 	default:
 		return !reply.IsCommand() || reply.Command.Verb == desk.Start
 	}

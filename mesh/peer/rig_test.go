@@ -29,6 +29,7 @@ import (
 	"feature-factory/prime/desk"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/journal"
+	"feature-factory/prime/machines"
 	"feature-factory/prime/run"
 	"feature-factory/prime/settings"
 	"feature-factory/prime/statedir"
@@ -174,6 +175,7 @@ type service struct {
 	policy     peer.Policy // It takes effect at the next start.
 	access     desk.Access // It takes effect at the next start.
 	desk       desk.Desk
+	pool       machines.Pool // It takes effect at the next start.
 	journal    *journal.Journal
 	stop       func()
 }
@@ -246,6 +248,7 @@ func (s *service) launch() {
 	access := s.access
 	s.desk = desk.New(sup)
 	s.desk.Name = s.name
+	s.desk.Pool = s.pool
 	s.desk.Access = func() desk.Access { return access }
 	s.journal = sup.Journal()
 	s.peer.Store = peer.StoreIn(s.journal)

@@ -36,6 +36,8 @@ func sequenceOf(r ask.Reading) (key string, ok bool) {
 	switch {
 	case r.Command.Verb == desk.Start, r.Remark.Pending(), r.Remark.Kind == ask.RunWord:
 		return startsKey, true
+	case r.Command.Verb == desk.Machine: // A resume must not overtake the drain that it undoes.
+		return string(desk.Machine), true
 	case r.Run() != "":
 		return r.Run(), true
 	default: // `clean all` can be slow and touches no live run, so no start waits for it.

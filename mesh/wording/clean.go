@@ -13,6 +13,7 @@ import (
 // DiskItem makes an item on disk safe to show.
 func DiskItem(h storage.Item) storage.Item {
 	h.Path = verbatim(h.Path)
+	h.Machine = inline(h.Machine, maxName)
 	h.Unsaved = inline(h.Unsaved, 400)
 	h.Problem = inline(h.Problem, 400)
 	return h
@@ -71,7 +72,7 @@ var workNouns = map[storage.Kind]string{
 func diskLines(all []storage.Item) (items []string) {
 	type group struct {
 		kind storage.Kind
-		why  string
+		rest string // its machine, and why it stays
 	}
 	var groups []group
 	count := map[group]int{}
@@ -79,14 +80,15 @@ func diskLines(all []storage.Item) (items []string) {
 	for _, h := range all {
 		h = DiskItem(h)
 		size := humanize.Bytes(h.Bytes)
+		rest := unlessEmpty(" on %s", h.Machine) + whyItStays(h)
 		switch {
 		case h.Kind.IsWork() && h.Run == "":
-			items = append(items, fmt.Sprintf("- %s, %s%s", size, h.Path, whyItStays(h)))
+			items = append(items, fmt.Sprintf("- %s, %s%s", size, h.Path, rest))
 		case h.Kind.IsWork():
 			noun := workNouns[h.Kind]
-			items = append(items, fmt.Sprintf("- %s, the %s of %s (%s)%s", size, noun, h.Run, h.State, whyItStays(h)))
+			items = append(items, fmt.Sprintf("- %s, the %s of %s (%s)%s", size, noun, h.Run, h.State, rest))
 		default:
-			g := group{h.Kind, whyItStays(h)}
+			g := group{h.Kind, rest}
 			if count[g] == 0 {
 				groups = append(groups, g)
 			}
@@ -95,7 +97,7 @@ func diskLines(all []storage.Item) (items []string) {
 		}
 	}
 	for _, g := range groups {
-		items = append(items, fmt.Sprintf("- %s, %s%s", humanize.Bytes(bytes[g]), plural(count[g], string(g.kind)), g.why))
+		items = append(items, fmt.Sprintf("- %s, %s%s", humanize.Bytes(bytes[g]), plural(count[g], string(g.kind)), g.rest))
 	}
 	return items
 }

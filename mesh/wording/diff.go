@@ -72,7 +72,7 @@ func (v View) DiffHeading(w desk.Work) string {
 func (v View) whereToRead() string {
 	switch {
 	case v.Sandbox != "":
-		return "Read them with git, in " + inline(v.Sandbox, 300)
+		return "Read them with git, in " + v.OnMachine(inline(v.Sandbox, 300))
 	case v.PRURL != "":
 		return "See " + v.PRURL
 	default:

@@ -27,6 +27,7 @@ func (d Door) Summary(s desk.Summary) desk.Summary {
 	for i, p := range s.Pulls {
 		s.Pulls[i].URL = inline(p.URL, 500)
 		s.Pulls[i].Title = inline(p.Title, 200)
+		s.Pulls[i].Machine = inline(p.Machine, maxName)
 		s.Pulls[i].Pull = *safePull(p.Pull)
 	}
 	s.Labels = slices.Clone(s.Labels)
@@ -36,6 +37,7 @@ func (d Door) Summary(s desk.Summary) desk.Summary {
 	s.Load.Held = inline(s.Load.Held, 900)
 	s.Load.Paused = inline(s.Load.Paused, 600)
 	s.Load.Down = inline(s.Load.Down, 600)
+	s.Load.PoolDown = inline(s.Load.PoolDown, 600)
 	return s
 }
 
@@ -88,7 +90,8 @@ func pullsSection(reports []desk.PullReport) section {
 			more := ShortCost(queue.Spend{Cost: p.RevisionsCost, Unpriced: p.RevisionsUnpriced})
 			cost += fmt.Sprintf("; %s, %s more", plural(p.Revisions, "revision"), more)
 		}
-		line := fmt.Sprintf(`- %s %s · "%s" (%s, %s)`, inline(p.URL, 300), PullState(p.Pull), inline(p.Title, 50), p.Run, cost)
+		by := p.Run + unlessEmpty(" on %s", inline(p.Machine, maxName))
+		line := fmt.Sprintf(`- %s %s · "%s" (%s, %s)`, inline(p.URL, 300), PullState(p.Pull), inline(p.Title, 50), by, cost)
 		pulls.items = append(pulls.items, line)
 	}
 	order := []pull.Status{pull.Open, pull.Merged, pull.Closed, unknown}
@@ -132,6 +135,8 @@ func (d Door) stoppage(load queue.Load, why queue.Reason) string {
 	case queue.NoService:
 		return fmt.Sprintf("%s must wait for the service, because %s. Next: %s",
 			plural(load.Unfinished(), "unfinished run"), inline(load.Down, 300), Shell.command("serve --configured"))
+	case queue.CutOff:
+		return CutOff(load) + " Next: mend that, and all catches up by itself"
 	case queue.Paused:
 		return fmt.Sprintf("The queue is paused (%s). Next: %s", inline(load.Paused, 300), d.command("resume all"))
 	default:
@@ -161,7 +166,7 @@ func (d Door) LabelNeeds(report desk.LabelReport) (needs []string) {
 func (d Door) need(alike []desk.Need) string {
 	v := d.View(alike[0].View)
 	why, next := d.Need(alike[0])
-	who := fmt.Sprintf(`%s "%s" in %s (%s)`, v.ID, inline(v.Title, 50), v.Repo, ShortCost(v.Total.Spend()))
+	who := fmt.Sprintf(`%s "%s" in %s (%s)`, v.ID, inline(v.Title, 50), v.where(), ShortCost(v.Total.Spend()))
 	if len(alike) > 1 {
 		who += ", like " + plural(len(alike)-1, "other run") + " there,"
 	}
@@ -172,6 +177,12 @@ func (d Door) need(alike []desk.Need) string {
 func (d Door) Need(need desk.Need) (why, next string) {
 	v := d.View(need.View)
 	switch {
+	case need.AwaitsMachine():
+		why = "is on a machine that gives no sign of life"
+		if v.CancelPending {
+			why += ", so its cancel is only requested"
+		}
+		next = "wait for it, or if it is gone for good: " + d.command("machine forget "+v.Machine)
 	case v.Wait != nil && v.Wait.Gate == "":
 		why = "asks: " + inline(v.Wait.Words, 120)
 		next = v.Answers()[0]

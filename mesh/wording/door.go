@@ -59,7 +59,7 @@ type View struct {
 func (v View) commandTo(verb string) string { return v.door.command(verb + " " + v.ID) }
 
 // subject words what the run is for, and where.
-func (v View) subject() string { return fmt.Sprintf(`"%s" in %s`, v.Title, v.Repo) }
+func (v View) subject() string { return fmt.Sprintf(`"%s" in %s`, v.Title, v.where()) }
 
 // View makes a run safe to show.
 func (d Door) View(v desk.View) View {
@@ -70,6 +70,7 @@ func (d Door) View(v desk.View) View {
 	v.Base = inline(v.Base, 200)
 	v.Branch = inline(v.Branch, 200)
 	v.Asker = inline(v.Asker, 80)
+	v.Machine = inline(v.Machine, maxName)
 	v.Reviewer = inline(v.Reviewer, 80)
 	v.Detail = inline(v.Detail, 300)
 	v.Held = inline(v.Held, 900)

@@ -70,6 +70,11 @@ func Event(e run.Event) string {
 			", so yours are suspended or stay queued; they go on by themselves when a tenth of it is free"
 	case run.EventSuspended:
 		return "suspended at the daily cap"
+	case run.EventClaimed:
+		return "taken by the machine " + text
+	case run.EventUnreachable:
+		return fmt.Sprintf("its machine, %s, gives no sign of life; wait for it, or if it is gone for good: `machine forget %[1]s`",
+			inline(e.Text, maxName))
 	case run.EventCannotStart:
 		return "it cannot start yet, and starts by itself once this is mended: " + text
 	case run.EventUrged:

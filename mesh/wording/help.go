@@ -22,11 +22,11 @@ func Help(name string) string {
 //go:embed help.txt
 var helpText string
 
-// commands lists the verbs but for the request itself, a line each.
+// commands lists the verbs but for the request itself and those of a pool, a line each.
 func commands() string {
 	var all []string
 	for _, row := range desk.Verbs {
-		if row.Verb != desk.Start && row.Verb != desk.Help {
+		if row.Verb != desk.Start && row.Verb != desk.Help && !row.Pooled {
 			all = append(all, fmt.Sprintf("  %-27s %s", row.Usage(), row.Summary))
 		}
 	}

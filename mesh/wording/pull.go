@@ -181,7 +181,8 @@ func (v View) keptClone() string {
 	if v.Revision.Kept == "" {
 		return ""
 	}
-	return fmt.Sprintf("Its clone %s is kept, since %s. To delete it: %s", v.Sandbox, v.Revision.Kept, v.commandTo("clean"))
+	return fmt.Sprintf("Its clone %s is kept, since %s. To delete it: %s",
+		v.OnMachine(v.Sandbox), v.Revision.Kept, v.commandTo("clean"))
 }
 
 // unpushed says that a revision has ended without a push. One that is stopped as the

@@ -29,7 +29,9 @@ func (d Door) reply(c desk.Command, reply desk.Reply) string {
 	views := d.Views(reply.Runs)
 	switch {
 	case c.Verb == desk.Help:
-		return Help(reply.Name)
+		return Help(reply.Name) + poolHelp(reply)
+	case reply.Machines != nil:
+		return d.machinesReply(c, reply)
 	case c.Verb == desk.Pause:
 		return heading("nothing new starts, and runs at work go on. " + Load(reply.Load))
 	case reply.Work != nil:
@@ -46,7 +48,7 @@ func (d Door) reply(c desk.Command, reply desk.Reply) string {
 	case reply.Listing:
 		return listing(heading(Load(reply.Load)), views, reply.More)
 	case c.Verb == desk.Cancel && (c.All || len(views) > 1):
-		return listing(heading(fmt.Sprint("cancelling ", len(views))), views, 0)
+		return listing(heading(cancelling(views)), views, 0)
 	case c.Verb == desk.Resume && c.All:
 		return d.resumedAll(reply.Load, views)
 	case len(reply.Admissions) > 1:
@@ -135,6 +137,8 @@ func (v View) answered(verb desk.Verb) string {
 	}
 	ending := cmp.Or(v.Ending, v.Outcome)
 	switch {
+	case v.AwaitsCancel():
+		return lines(v.Line(), v.MachineNote())
 	case ending == run.Cancelled:
 		return v.ID + " cancelling: it is being stopped, and its work so far is kept"
 	case ending != "":

@@ -27,7 +27,8 @@ func (d Door) Report(r desk.Report) string {
 		{"Branch", v.Branch},
 		{"Pull request", v.PRURL},
 		{"Stack", v.stackNote()},
-		{"Sandbox", v.Sandbox},
+		{"Machine", v.MachineLabel()},
+		{"Sandbox", v.OnMachine(v.Sandbox)},
 		{"Confinement", v.Unconfined()},
 	} {
 		if item.value != "" {
@@ -56,6 +57,7 @@ func (d Door) Report(r desk.Report) string {
 	if r.LastWords != "" {
 		chapter("The driver's last words", block(r.LastWords, 4000))
 	}
+	chapter("Its machine", v.MachineNote())
 	switch v.State {
 	case run.Ended:
 		chapter("What to do next", v.Next())

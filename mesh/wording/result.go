@@ -32,7 +32,7 @@ func (v View) Result(report string) string {
 		fixes = clip.Head("Last required fixes:\n> "+strings.Join(v.Fixes, "\n> "), 700)
 	}
 	link := unlessEmpty("Pull request: %s", v.PRURL)
-	sandbox := unlessEmpty("Sandbox: %s", v.Sandbox)
+	sandbox := unlessEmpty("Sandbox: %s", v.OnMachine(v.Sandbox))
 	return lines(v.Line(), revised, fixes, link, sandbox, facts, v.stackNote(), v.refusals(), v.Next())
 }
 
@@ -66,6 +66,9 @@ func (v View) facts() string {
 	} else if v.Verdict != "" {
 		facts = append(facts, "validator "+v.Verdict)
 	}
+	if v.Machine != "" {
+		facts = append(facts, "on "+v.MachineLabel())
+	}
 	usage := fmt.Sprintf("%s, %s tokens, %s", Span(v.Total.Time()), Count(v.Total.Tokens), ShortCost(v.Total.Spend()))
 	return strings.Join(append(facts, usage), "; ")
 }
@@ -86,6 +89,8 @@ func (v View) Next() string {
 		return v.nextForPull()
 	case v.RetriedAs != "":
 		return "It has been retried. Next: " + v.door.command("status "+v.RetriedAs)
+	case v.Lost:
+		return v.nextForLost()
 	case v.Cleaned && v.Retriable:
 		return "Its work on disk has been deleted. Next, to start afresh: " + v.commandTo("retry") + " [<text>]"
 	case v.Cleaned:
@@ -93,7 +98,7 @@ func (v View) Next() string {
 	case v.Held != "":
 		return v.holdNote()
 	case v.Remedy != "":
-		return fmt.Sprintf("A plain resume cannot help. First, in a shell on that machine:\n%s\nNext: %s", v.Remedy, resume)
+		return fmt.Sprintf("A plain resume cannot help. First, in a shell on %s:\n%s\nNext: %s", v.ShellOn(), v.Remedy, resume)
 	case v.Ungated && v.Resumable:
 		return "Next, to accept that and go on: " + resume
 	case v.Outcome == run.OutOfBudget:

@@ -76,6 +76,9 @@ func (v View) Stuck() bool {
 
 // Line words where a run stands, in one line.
 func (v View) Line() string {
+	if v.AwaitsCancel() {
+		return fmt.Sprintf("%s %s: %s", v.ID, v.State, v.CancelRequested())
+	}
 	switch v.State {
 	case run.Queued:
 		return fmt.Sprintf("%s queued: place %d; %s; %s", v.ID, v.Place, v.QueuedFor(), v.description())
@@ -132,6 +135,10 @@ func (v View) QueuedFor() string {
 		why = "its issue is blocked by " + few(v.BlockedBy)
 	case queue.Revising:
 		why = "waits for another revision of its pull request"
+	case queue.Unclaimed:
+		why = cmp.Or(strings.TrimSuffix(v.PreflightFailure, "."), "waits for a machine to take it")
+	case queue.NoShare:
+		why = "waits for its machine to get a share of the daily cap"
 	default:
 		why = "waits for a slot"
 	}
@@ -179,16 +186,19 @@ func Relief(r queue.Relief) string {
 }
 
 // Status words all that an asker needs to know of a run now.
-func (v View) Status() string { return lines(v.outage(), v.status()) }
+func (v View) Status() string { return lines(v.outage(), v.status(), v.MachineNote()) }
 
 func (v View) status() string {
+	if v.AwaitsCancel() { // Its gate, or its place in the queue, no longer matters.
+		return lines(v.Line(), v.subject())
+	}
 	switch v.State {
 	case run.Waiting:
 		return lines(v.Question(), unlessEmpty("It is %s.", v.Unconfined()), v.refusals())
 	case run.Ended:
 		return v.Result("")
 	case run.Queued:
-		if v.Stuck() && v.PreflightFailure != "" {
+		if (v.Stuck() || v.WhyQueued == queue.Unclaimed) && v.PreflightFailure != "" {
 			// No resume is offered: the run is checked again within a minute, and a resume would accept a changed login.
 			return lines(v.Line(), "It waits at no cost, and starts by itself once that is mended.")
 		}
@@ -206,6 +216,8 @@ func (v View) status() string {
 		return lines(v.Line(), v.description()+unlessEmpty("; %s", v.Unconfined()), v.refusals())
 	case run.Following:
 		return lines(v.Line(), strings.Join(v.PullFacts()[1:], "; "), v.stackNote(), v.description(), v.Repair())
+	case run.Finishing:
+		return lines(v.Line(), unlessEmpty("It is on %s.", v.Machine))
 	default:
 		return v.Line()
 	}
@@ -233,7 +245,7 @@ func (v View) question(howToAnswer string) string {
 		summary = block(w.Summary, min(1900, 2800-len(words)))
 	}
 	if len(w.Artifacts) > 0 {
-		files = inline(fmt.Sprintf("Artifacts: %s (in %s)", strings.Join(w.Artifacts, ", "), w.Dir), 700)
+		files = inline(fmt.Sprintf("Artifacts: %s (in %s)", strings.Join(w.Artifacts, ", "), v.OnMachine(w.Dir)), 700)
 	}
 	if showsDiff(w.Gate) {
 		diff = "To read the change: " + v.commandTo("diff")
@@ -278,8 +290,8 @@ func listing(title string, views []View, more int) string {
 	var unshown []View
 	for i, v := range views {
 		line := inline(v.Line(), 200+len(v.awaited()))
-		if v.State != run.Queued && v.State != run.Starting {
-			line += fmt.Sprintf(` · "%s" in %s`, inline(v.Title, 50), v.Repo)
+		if v.State != run.Queued && v.State != run.Starting || v.AwaitsCancel() {
+			line += fmt.Sprintf(` · "%s" in %s`, inline(v.Title, 50), v.where())
 		}
 		size += len(line) + 1
 		if size > maxMessage-100 {
@@ -334,6 +346,9 @@ func Load(load queue.Load) string {
 	}
 	if load.Paused != "" {
 		text += fmt.Sprintf(", paused until `resume all` (%s)", inline(load.Paused, 300))
+	}
+	if load.PoolDown != "" {
+		text += fmt.Sprintf(", cut off from its pool, so other machines' runs may have moved on (%s)", inline(load.PoolDown, 300))
 	}
 	if load.Capped {
 		text += fmt.Sprintf(", stopped by the daily cap (%s in 24 h). %s", cappedSpend(load), Relief(load.Relief))

@@ -5,6 +5,7 @@ import (
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/issues"
+	"feature-factory/prime/machines"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 )
@@ -28,6 +29,10 @@ type Command struct {
 	Order *issues.Order `json:"-"`
 
 	Filter Filter `json:",omitzero"` // only for a [List]
+
+	// Only a [Machine] has these.
+	Action  machines.Action `json:",omitempty"`
+	Machine string          `json:",omitempty"`
 
 	Gate  string    // the gate that an answer is for, one of [run.GateNames]; "" is whichever is open
 	Seq   int       // the showing of a gate or question that it answers; 0 is whichever is open
@@ -56,4 +61,7 @@ type Reply struct {
 	Summary    *Summary    `json:",omitempty"` // of Digest
 	Disk       *Disk       `json:",omitempty"` // of Clean
 	Name       string      // of Help: the service's name on the mesh
+
+	Pooled   bool         `json:",omitempty"` // of Help: the service is in a pool
+	Machines *MachineList `json:",omitempty"` // of Machines, and of Machine once it has acted
 }

@@ -105,6 +105,9 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	if unknown != nil {
 		return Reply{}, unknown
 	}
+	if err := d.checkPool(row, caller); err != nil {
+		return Reply{}, err
+	}
 	worksOffline := row.Vital || cmd.Reads()
 	if d.service == nil && !worksOffline {
 		return Reply{}, fmt.Errorf("%s needs the service: %s", row.Name, d.down)

@@ -97,4 +97,6 @@ func (d Desk) listing(c call, ended int) (Reply, error) {
 	return reply, err
 }
 
-func (d Desk) help(context.Context, call) (Reply, error) { return Reply{Name: d.Name}, nil }
+func (d Desk) help(context.Context, call) (Reply, error) {
+	return Reply{Name: d.Name, Pooled: d.Pool != nil}, nil
+}

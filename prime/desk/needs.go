@@ -34,13 +34,20 @@ type Need struct {
 	Alike int `json:"alike,omitempty"`
 }
 
-// ByCause groups the runs of one repository that cannot start for the same cause. Every other need
-// is a group of its own. The groups are in the order of their first members.
+// AwaitsMachine reports whether what the run needs is that its silent machine be brought back or forgotten.
+func (n Need) AwaitsMachine() bool { return n.Silent && n.State != run.Ended && !n.Merge }
+
+// ByCause groups the runs of one repository that cannot start for the same cause, and the live runs of
+// one silent machine. Every other need is a group of its own. The groups are in the order of their first members.
 func ByCause(needs []Need) (groups [][]Need) {
 	first := map[string]int{}
 	for _, need := range needs {
 		cause := need.RepoPath + "\n" + need.PreflightFailure + need.Held
 		stuck := need.State != run.Ended && need.PreflightFailure+need.Held != ""
+		if need.AwaitsMachine() {
+			cause = need.Machine
+			stuck = true
+		}
 		if i, seen := first[cause]; stuck && seen {
 			groups[i] = append(groups[i], need)
 			continue
@@ -74,6 +81,7 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time, o outlook) ([]
 			continue
 		}
 		need := Need{View: view(*r)}
+		need.Silent = need.Silent || r.Site.Unreachable
 		if r.LaunchFailure.Reason != "" {
 			need.Held = queue.Describe(r)
 		} else if r.Driver().Vitals.Unguarded && r.State == run.Working {
@@ -138,6 +146,9 @@ func (d Desk) root(r *run.Run) (run.Run, error) {
 
 // needsPerson reports whether a run goes no further without a person, judging by that run alone.
 func needsPerson(r *run.Run) bool {
+	if r.Site.Unreachable && r.State != run.Ended {
+		return true
+	}
 	switch r.State {
 	case run.Waiting:
 		return true

@@ -30,6 +30,8 @@ type Overview struct {
 	Default string
 	Load    queue.Load
 
+	Machines *MachineList // as they were last known; nil without a pool
+
 	// Live groups the live runs by their state. Starting and finishing count as working.
 	Live         map[run.State]Group
 	WaitingSince map[string]time.Time // by the id of each waiting run that is shown
@@ -81,6 +83,7 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 		Load:    d.Load(),
 		Today:   d.read.Clock.Now(),
 	}
+	o.Machines = d.lastKnownMachines()
 	since := o.Today.Add(-queue.Window)
 	window, err := d.liveAndEnded(c, since, overviewEnded, incompleteOutcomes...)
 	if err != nil {

@@ -65,6 +65,8 @@ func (a Access) permitRole(row Row, who Caller) error {
 	case who.Role == Insider && row.Right > MayRead:
 		return refusal.New("this process is part of a run, which may read runs but not start or control them").
 			Then("Do the work in this session.")
+	case who.Role == Stranger && row.Verb == Machine:
+		return refusal.New("a spawn's message does not say who sent it, so it cannot change a machine").Then("Send it as an ask.")
 	case who.Role == Stranger && row.Right > MayAsk:
 		return refusal.New("a spawn's message does not say who sent it, so it cannot %s a run", row.Name).
 			Then("Send it as an ask.")

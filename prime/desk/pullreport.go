@@ -16,6 +16,8 @@ type PullReport struct {
 	URL   string `json:"url"`
 	Title string `json:"title"`
 	Pull  Pull   `json:"pull"`
+	// Machine names the machine of the pool that has its run. It is "" without a pool.
+	Machine string `json:"machine,omitempty"`
 	// Repairable says that it is red or in conflict, that no run is repairing it, and that the command in Repair would.
 	Repairable bool   `json:"repairable,omitempty"`
 	Repair     string `json:"repair,omitempty"`
@@ -58,6 +60,7 @@ func (d Desk) pullReports(ctx context.Context, c call, runs []*run.Run) ([]PullR
 	for i, state := range states {
 		r := roots[i]
 		reports[i] = now.reportOn(r, state)
+		reports[i].Machine = d.builtOn(r)
 		for _, revision := range revisions[r.ID] {
 			reports[i].Revisions++
 			reports[i].RevisionsCost += revision.Spend.Used.Cost

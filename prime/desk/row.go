@@ -17,6 +17,7 @@ type Row struct {
 	Right   Right
 	// Vital says that the verb works whatever the state or the version of the service, and never starts a service.
 	Vital   bool
+	Pooled  bool // it needs a pool and its service, and never starts one; a door that is short of room offers it only there
 	Awaited bool // it makes a run, whose result is its answer
 	// Everyday says that the verb's name is a word with which ordinary requests begin, as in "retry failed uploads".
 	// The mesh takes such a message for a command only when there is no doubt.

@@ -295,7 +295,7 @@ var Verbs = []Row{{
 	do:      Desk.answer,
 	Summary: "End a run at its gate; with none open, cancel it",
 	Example: "ff-3f9a2c1d",
-}}
+}, machinesRow, machineRow}
 
 // Row returns the verb's row, and false if it has none.
 func (v Verb) Row() (Row, bool) {

@@ -80,6 +80,9 @@ func (l Load) Stoppages() (reasons []Reason) {
 	if l.Down != "" && l.Unfinished() > 0 {
 		reasons = append(reasons, NoService)
 	}
+	if l.PoolDown != "" {
+		reasons = append(reasons, CutOff)
+	}
 	if l.Paused != "" {
 		reasons = append(reasons, Paused)
 	}

@@ -42,6 +42,7 @@ const (
 
 	Unclaimed Reason = "unclaimed" // It waits for a machine of the pool to take it.
 	NoShare   Reason = "no-share"  // Its machine has yet to be given a share of the daily cap.
+	CutOff    Reason = "cut-off"   // This machine cannot reach its pool. Only [Load.Stoppages] gives it.
 
 	NoService Reason = "no-service" // The run would start in its turn, but no service is running.
 )

@@ -18,6 +18,8 @@ type Info struct {
 	Name  string
 	Repos []settings.Repo
 	Load  queue.Load
+
+	Pooled bool // It is one machine of a pool.
 }
 
 type waitArgs struct {
@@ -62,14 +64,18 @@ var (
 	})
 	// infoMethod is answered across versions, so that any client can find a service to stop it.
 	infoMethod = briefMethod("/info", func(d desk.Desk, _ desk.Caller, _ struct{}) (Info, error) {
-		return Info{PID: os.Getpid(), Name: d.Name, Repos: d.Repos(), Load: d.Load()}, nil
+		return Info{PID: os.Getpid(), Name: d.Name, Repos: d.Repos(), Load: d.Load(), Pooled: d.Pool != nil}, nil
 	})
 )
 
 // Do is [desk.Desk.Do].
 func (c *Client) Do(ctx context.Context, command desk.Command) (desk.Reply, error) {
 	command.Given = time.Now() // it must not act on what happens while a service starts or is stuck
-	if row, _ := command.Verb.Row(); row.Vital || command.Reads() {
+	row, _ := command.Verb.Row()
+	if row.Pooled { // A service that was started for it would claim work. Without one, the desk says that it needs one.
+		return doMethod.callOrOffline(ctx, c, Need{Changes: true}, command)
+	}
+	if row.Vital || command.Reads() {
 		return doMethod.callOrOffline(ctx, c, Need{Vital: row.Vital, Current: true, Changes: !command.Reads()}, command)
 	}
 	if c.Role == desk.Insider { // which starts no service, and is refused for the same reason without one

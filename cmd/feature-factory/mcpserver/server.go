@@ -73,6 +73,7 @@ func Serve(ctx context.Context, service *control.Client, in io.Reader, out, diag
 func (d *door) server() *server.MCPServer {
 	hooks := new(server.Hooks)
 	hooks.AddAfterListResources(d.listResources)
+	hooks.AddAfterListTools(d.hidePoolTools)
 	s := server.NewMCPServer("feature-factory", d.service.Version,
 		server.WithInstructions(instructions), server.WithHooks(hooks),
 		server.WithToolCapabilities(false), server.WithResourceCapabilities(false, false))

@@ -28,7 +28,9 @@ var oneRunParam = param{name: "run", kind: text, required: true, help: runHelp +
 func (d *door) tools() map[string]tool {
 	tools := map[string]tool{"wait_run": d.waitTool(), "answer_gate": d.answerTool()}
 	for _, row := range desk.Verbs {
-		if row.Tool.Name != "" {
+		if row.Pooled {
+			tools[row.Tool.Name] = d.poolTool(row)
+		} else if row.Tool.Name != "" {
 			tools[row.Tool.Name] = d.toolOf(row)
 		}
 	}

@@ -8,11 +8,14 @@ import (
 	"feature-factory/prime/run"
 )
 
-// This file judges the events that say why the queue is held. The service stores one for each
-// asker, or for each run, and none when the cause is mended. The operator wants one for a cause.
+// This file judges the events that say why the queue is held, or that a machine is silent. The service stores
+// one for each asker, or for each run, and none when the cause is mended. The operator wants one for a cause.
 
 // tellsOf reports whether an event tells of the reason for which the run with that id waits.
 func tellsOf(e journal.RunEvent, runID, reason string) bool {
+	if e.Type == run.EventUnreachable { // Machines whose names differ by a number are not alike.
+		return e.Text == reason
+	}
 	// A provider words one failure anew for each request. But checks that
 	// fail with different numbers, such as two tickets', have different causes.
 	if e.Type == run.EventCannotStart && e.Run != runID {
@@ -39,6 +42,9 @@ func stands(desk Desk, e journal.RunEvent) bool {
 // suffers reports whether a run has met the failure that an event tells of, and has yet to get past it.
 func suffers(r *run.Run, e journal.RunEvent) bool {
 	isCause := func(reason string) bool { return reason != "" && tellsOf(e, r.ID, reason) }
+	if e.Type == run.EventUnreachable {
+		return r.Site.Unreachable && isCause(r.Site.Machine)
+	}
 	if e.Type == run.EventQueueHeld {
 		return r.LaunchFailure.Reason != "" && isCause(queue.Describe(r))
 	}
@@ -48,7 +54,7 @@ func suffers(r *run.Run, e journal.RunEvent) bool {
 // exampleOf returns a run that the event's cause holds. That is the event's own run,
 // unless it has gone on or been cancelled since, or was told for its revision.
 func exampleOf(desk Desk, e journal.RunEvent, own run.Run) run.Run {
-	if own.State == run.Queued {
+	if own.State == run.Queued && e.Type != run.EventUnreachable {
 		return own
 	}
 	for _, r := range desk.Live() {

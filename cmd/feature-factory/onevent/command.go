@@ -44,6 +44,9 @@ func (c Command) run(ctx context.Context, event *Event, timeout time.Duration) (
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", c.Script)
 	cmd.Dir = c.Dir
 	cmd.Env = unattended.With(c.Env, "FACTORY_EVENT_TEXT="+event.Text, "FACTORY_EVENT_KIND="+string(event.Kind))
+	if event.Run != nil && event.Run.Machine != "" {
+		cmd.Env = unattended.With(cmd.Env, "FACTORY_EVENT_MACHINE="+event.Run.Machine)
+	}
 	cmd.Stdin = bytes.NewReader(append(input, '\n'))
 	cmd.Stdout = &output
 	cmd.Stderr = &output

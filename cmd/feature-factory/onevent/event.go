@@ -33,6 +33,8 @@ const (
 	Question Kind = "question" // A run waits for the answer to its driver's question.
 	Result   Kind = "result"   // A run has ended.
 	Held     Kind = "held"     // Queued runs cannot go on.
+
+	Unreachable Kind = "unreachable" // A machine of the pool has live runs, and has fallen silent.
 )
 
 // A Cause says what holds the queue.
@@ -48,7 +50,9 @@ const (
 
 // storedTypes are the types of stored event that the command is told of. A frozen
 // journal is not among them, since one that was emptied has no run to store it for.
-var storedTypes = []run.EventType{run.EventWaiting, run.EventEnded, run.EventQueueHeld, run.EventCannotStart, run.EventCapped}
+var storedTypes = []run.EventType{
+	run.EventWaiting, run.EventEnded, run.EventQueueHeld, run.EventCannotStart, run.EventCapped, run.EventUnreachable,
+}
 
 // idOf returns an event's id. It has the time too, because a journal that is emptied or restored reuses numbers.
 func idOf(e journal.RunEvent) string { return fmt.Sprintf("%d-%d", e.At.UnixMilli(), e.Seq) }
@@ -82,7 +86,8 @@ func (d *door) describe(e journal.RunEvent) (*Event, error) {
 	return event, nil
 }
 
-// describeHeld completes the event for a held queue. It returns nil if the cause is gone, or another event tells of it.
+// describeHeld completes the event for a held queue or a silent machine.
+// It returns nil if the cause is gone, or another event tells of it.
 func (d *door) describeHeld(event *Event, e journal.RunEvent, r run.Run) *Event {
 	if !stands(d.Desk, e) || !d.state.claim(e) {
 		return nil
@@ -96,6 +101,10 @@ func (d *door) describeHeld(event *Event, e journal.RunEvent, r run.Run) *Event 
 		event.Cause = DailyCap
 		event.Run = d.view(r)
 		event.Text = wording.CapNotice(d.Desk.Load())
+	case run.EventUnreachable:
+		event.Kind = Unreachable
+		event.Run = d.view(exampleOf(d.Desk, e, r))
+		event.Text = event.Run.UnreachableNotice(e.Event)
 	case run.EventCannotStart:
 		event.Cause = CannotStart
 		event.Run = d.view(exampleOf(d.Desk, e, r))

@@ -58,16 +58,37 @@ func (s *Screen) rows(views []wording.View, width int) []string {
 			Detail(v),
 		}
 	}
+	AddMachines(rows, views)
 	return align(rows, width)
 }
 
+// MachineColumn is where [AddMachines] puts its cells, which is after a run's id and its state.
+const MachineColumn = 2
+
+// AddMachines adds each run's machine to its row, and reports whether it has. It adds nothing unless some run has a machine.
+func AddMachines(rows [][]string, views []wording.View) bool {
+	if !slices.ContainsFunc(views, func(v wording.View) bool { return v.Machine != "" }) {
+		return false
+	}
+	for i, v := range views {
+		rows[i] = slices.Insert(rows[i], MachineColumn, v.MachineLabel())
+	}
+	return true
+}
+
 func (s *Screen) card(v wording.View) []string {
-	head := fmt.Sprintf("%s %s in %s: %s", s.paint(strong, v.ID), s.state(v), Line(v.Repo), v.Title)
+	where := Line(v.Repo)
+	if v.Machine != "" {
+		where += " on " + v.MachineLabel()
+	}
+	head := fmt.Sprintf("%s %s in %s: %s", s.paint(strong, v.ID), s.state(v), where, v.Title)
 	if v.State == run.Queued {
 		return []string{head, "  " + Detail(v)}
 	}
 	lines := []string{head, "  " + s.pipeline(v), "  " + s.bar(v.Slices) + Detail(v), "  " + s.spending(v)}
-	if v.Wait != nil {
+	if note := v.MachineNote(); note != "" {
+		lines = append(lines, "  "+s.paint(warning, note))
+	} else if v.Wait != nil {
 		lines = append(lines, "  "+s.paint(warning, "▶ "+v.Answers()[0]))
 	}
 	return lines
@@ -101,6 +122,10 @@ func Detail(v wording.View) string {
 		return Line(v.PRURL)
 	case v.State == run.Ended:
 		return Line(v.Reason)
+	case v.AwaitsCancel():
+		return v.CancelRequested()
+	case v.IsOutOfTouch():
+		return "its machine gives no sign of life"
 	case v.State == run.Finishing && v.Unwatched:
 		return Line(fmt.Sprintf("%s %s", v.Ending, v.PRURL))
 	case v.State == run.Following:

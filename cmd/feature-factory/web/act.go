@@ -166,6 +166,8 @@ func readCommand(values url.Values) (desk.Command, error) {
 		return c, refusal.New("the form is incomplete").Then("Reload the page.")
 	case c.Verb == desk.Start:
 		return readStart(c.Text, values)
+	case machineActions[c.Verb] != "":
+		return machineCommand(c), nil
 	case answersGate, slices.Contains(controlVerbs, c.Verb):
 		return c, nil
 	default:

@@ -85,7 +85,7 @@ func (p *poller) answer(ctx context.Context, a ask, do func() (reply string, err
 	case refusal.IsMendable(err):
 		reply = cannotWaitText
 	case refusal.Is(err):
-		reply = markdown.Refusal(err.Error(), p.Desk.Public(p.Root, run.Run{}))
+		reply = markdown.Refusal(p.Desk.WithoutMachines(err.Error()), p.Desk.Public(p.Root, run.Run{}))
 	case err != nil:
 		return err
 	}

@@ -134,7 +134,10 @@ func (p *poller) carryOut(ctx context.Context, a ask, c command, r run.Run) (rep
 		}
 		c.Run = p.revisionOr(r, isAskedFor).ID
 	}
-	_, err = p.Desk.Do(ctx, p.caller(a), c.Command)
+	done, err := p.Desk.Do(ctx, p.caller(a), c.Command)
+	if err == nil && len(done.Runs) == 1 && done.Runs[0].CancelPending { // A reaction alone would say that it has stopped.
+		return markdown.Status(done.Runs[0], p.Desk.Public(p.Root, r)), nil
+	}
 	return "", err
 }
 

@@ -37,6 +37,10 @@ func (s subject) queuedFor() string {
 		return "It is about to start."
 	case queue.NoSlot:
 		return "It waits for a free slot."
+	case queue.Unclaimed:
+		return sentences("It waits for a machine to take it.", alsoStuck)
+	case queue.NoShare:
+		return "It waits for its machine's share of the operator's daily cap, and will go on by itself."
 	case queue.Revising:
 		return "It waits for another revision of its pull request."
 	case queue.Ticket:

@@ -40,6 +40,8 @@ func (s subject) reason() string {
 	switch {
 	case s.Outcome == run.Completed: // Its reason can only be a note on tidying up the machine.
 		return ""
+	case s.Lost && s.Outcome == run.Failed: // Its reason names the machine.
+		return "Its machine is gone, with all that it had not pushed."
 	case s.needsOperator():
 		return "The operator must look at it, and " + s.inShell("result") + " shows why."
 	case s.Outcome == run.Blocked && len(s.After) > 0: // Its reason may tell of a run in another repository.

@@ -13,7 +13,22 @@ import (
 // Status words where a run stands. It is the status comment, and the answer to `/factory status`.
 func Status(v desk.View, public func(string) string) string {
 	s := subject{v, public}
-	return paragraphs(s.standing(), s.checklist(), s.pullRequest(), sentences("Asked for by "+s.asker()+".", s.usage()))
+	return paragraphs(s.standing(), s.machineNote(), s.checklist(), s.pullRequest(),
+		sentences("Asked for by "+s.asker()+".", s.usage()))
+}
+
+// machineNote words what the state of a live run's machine means for it, and leaves out the machine's name.
+func (s subject) machineNote() string {
+	switch {
+	case s.State == run.Ended:
+		return ""
+	case s.CancelPending:
+		return "A cancel is requested, and is kept until the run's machine hears it. Until then the run may go on."
+	case s.Silent:
+		return "Its machine gives no sign of life, so it may have gone further than this shows, and no answer can reach it yet."
+	default:
+		return ""
+	}
 }
 
 // standing words the run's state, and what it waits for.
