@@ -14,7 +14,6 @@ func TestAPoolsVerbs(t *testing.T) {
 		"any peer lists the machines, and the approver changes them": func(w world) {
 			s, a := w.serve(primesim.Play{})
 			a.says("machines", "refused:", "docs/reference/pool.md")
-			s.stop()
 
 			pool := machinestest.New()
 			s.pool = pool
@@ -22,9 +21,8 @@ func TestAPoolsVerbs(t *testing.T) {
 			a.says("machines?", "2 of 3 machines ready", "mac-mini: it has a fault")
 			a.says("machine drain mac-mini", "refused:", "affects everyone")
 			a.says("machine learning model for search", "nothing started:", "it is kept")
-			s.stop()
 
-			s.access.Approver = a.Name
+			s.access.Approver = a.Name()
 			s.start()
 			a.says("machine forget attic?", "nothing started:", "`machine drain|resume|forget NAME`")
 			a.says("machine drain mac-mini", "mac-mini takes no more work")

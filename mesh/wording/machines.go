@@ -10,6 +10,7 @@ import (
 	"feature-factory/prime/desk"
 	"feature-factory/prime/machines"
 	"feature-factory/prime/queue"
+	"feature-factory/prime/util/lazy"
 )
 
 // maxName is how many bytes of a machine's name are shown. No host has a longer one.
@@ -117,12 +118,16 @@ func CutOff(load queue.Load) string {
 	return unlessEmpty(format, strings.TrimSuffix(inline(load.PoolDown, 600), "."))
 }
 
-// poolHelp ends the help of a factory that is a pool.
-func poolHelp(reply desk.Reply) string {
+// padding aligns the help's table of commands.
+const padding lazy.Regexp = ` {3,}`
+
+// helpFor is [Help], with a pool's verbs if there is one. The table's padding makes room for them.
+func helpFor(reply desk.Reply) string {
 	if !reply.Pooled {
-		return ""
+		return Help(reply.Name)
 	}
-	return "\nThis is a pool: machines; machine " + string(desk.MachineAction)
+	unpadded := padding.Compiled().ReplaceAllString(Help(reply.Name), "  ")
+	return unpadded + "\nThis is a pool: machines; machine " + string(desk.MachineAction)
 }
 
 // machinesReply words the reply to a verb of a pool.

@@ -88,7 +88,9 @@ func TestHelpTellsOfAPoolOnlyInOne(t *testing.T) {
 		t.Error("one machine's help tells of a pool")
 	}
 	wantPoolText(t, help(true), "machine drain|resume|forget NAME")
-	t.Logf("%d bytes, and %d in a pool", len(help(false)), len(help(true)))
+	if n := len(help(true)); n >= 3000 {
+		t.Errorf("a pool's help has %d bytes", n)
+	}
 }
 
 func onAttic(state run.State, change func(*desk.View)) desk.View {

@@ -29,7 +29,7 @@ func (d Door) reply(c desk.Command, reply desk.Reply) string {
 	views := d.Views(reply.Runs)
 	switch {
 	case c.Verb == desk.Help:
-		return Help(reply.Name) + poolHelp(reply)
+		return helpFor(reply)
 	case reply.Machines != nil:
 		return d.machinesReply(c, reply)
 	case c.Verb == desk.Pause:

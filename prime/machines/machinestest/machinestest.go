@@ -15,6 +15,8 @@ import (
 
 // A Pool is a [machines.Pool] in memory. It is safe for concurrent use.
 type Pool struct {
+	machines.Pool // It is nil, so a call that no door makes by itself panics.
+
 	mu   sync.Mutex
 	all  []machines.Machine
 	down error
