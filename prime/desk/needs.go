@@ -34,13 +34,20 @@ type Need struct {
 	Alike int `json:"alike,omitempty"`
 }
 
-// ByCause groups the runs of one repository that cannot start for the same cause. Every other need
-// is a group of its own. The groups are in the order of their first members.
+// AwaitsMachine reports whether what the run needs is that its silent machine be brought back or forgotten.
+func (n Need) AwaitsMachine() bool { return n.Silent && n.State != run.Ended && !n.Merge }
+
+// ByCause groups the runs of one repository that cannot start for the same cause, and the live runs of
+// one silent machine. Every other need is a group of its own. The groups are in the order of their first members.
 func ByCause(needs []Need) (groups [][]Need) {
 	first := map[string]int{}
 	for _, need := range needs {
 		cause := need.RepoPath + "\n" + need.PreflightFailure + need.Held
 		stuck := need.State != run.Ended && need.PreflightFailure+need.Held != ""
+		if need.AwaitsMachine() {
+			cause = need.Machine
+			stuck = true
+		}
 		if i, seen := first[cause]; stuck && seen {
 			groups[i] = append(groups[i], need)
 			continue
@@ -138,7 +145,7 @@ func (d Desk) root(r *run.Run) (run.Run, error) {
 
 // needsPerson reports whether a run goes no further without a person, judging by that run alone.
 func needsPerson(r *run.Run) bool {
-	if r.Site.Unreachable {
+	if r.Site.Unreachable && r.State != run.Ended {
 		return true
 	}
 	switch r.State {

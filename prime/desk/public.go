@@ -2,13 +2,10 @@ package desk
 
 import (
 	"cmp"
-	"path/filepath"
-	"slices"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
-	"feature-factory/prime/settings"
 )
 
 // Public returns a function that makes text fit for a public page of the repository whose checkout is at root.
@@ -29,8 +26,7 @@ func (d Desk) Public(root string, r run.Run) func(string) string {
 			secrets = secrets.With(redact.From(env))
 		}
 	}
-	env, _ := current.EnvironmentAt(r.Repo, d.read.Runs.CallerEnv(r.ID))
-	private := slices.Concat(privatePlaces(current, r), placesIn(current.Environ), placesIn(env))
+	private := append(current.PrivatePlaces(r, d.read.Runs.CallerEnv(r.ID)), r.Site.PrivatePlaces()...)
 	paths := redact.NewPaths(factory.Getenv(current.Environ, "HOME"), work, private)
 	return func(text string) string { return paths.Hide(secrets.Hide(text)) }
 }
@@ -49,28 +45,4 @@ func (d Desk) workFolders(r run.Run) []string {
 		folders = append(folders, factory.SandboxPath(root, r.Build().FactoryID))
 	}
 	return folders
-}
-
-// privatePlaces returns the files and folders that the settings and the run name.
-func privatePlaces(s *settings.Snapshot, r run.Run) []string {
-	places := []string{
-		"/tmp", s.Dir.Path, s.Dir.Sockets, s.EnvFile, s.Prime,
-		r.Repository, r.Origin.URL, r.Upstream.URL, r.Identity.EnvFile, r.Host.Exe, r.Host.Socket, r.CLI().Path,
-	}
-	for _, repo := range s.Repos {
-		places = append(places, repo.Path, repo.EnvFile)
-	}
-	return slices.Concat(places, s.Private, s.Skills, r.Host.Skills)
-}
-
-// placesIn returns the user's own folders that an environment names.
-func placesIn(env []string) (places []string) {
-	for _, name := range []string{
-		"HOME", "TMPDIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR",
-	} {
-		if place := factory.Getenv(env, name); filepath.IsAbs(place) {
-			places = append(places, place)
-		}
-	}
-	return places
 }

@@ -186,6 +186,7 @@ func (m *mirror) localize(row store.Row) (c journal.Copy, packed parcel, err err
 		Offered:  r.Site.Offered && row.Status != store.Claimed,
 		Claimed:  r.Site.Claimed || row.Status == store.Claimed,
 		LostWith: r.Site.LostWith,
+		Private:  r.Site.Private,
 	}
 	if row.Status == store.Claimed && !row.Pinned { // The run is still as it was offered.
 		r.Prerequisites.PreflightFailure = ""

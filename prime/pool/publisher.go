@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -168,6 +169,9 @@ func (p *publisher) prepare(ctx context.Context, id string) (store.Publication, 
 	out.Repo = keyOf(ctx, r.Origin)
 	out.Work = workOf(out.Repo, &r)
 	out.Drives = out.Live && r.HasDriver() && !r.IsRevision() && !r.NeedsClaim()
+	if !p.cfg.Front { // The front writes what this run says on GitHub.
+		r.Site.Private = p.privatePlaces(r)
+	}
 	if out.Run, err = json.Marshal(r); err != nil {
 		return out, state, err
 	}
@@ -189,6 +193,18 @@ func (p *publisher) prepare(ctx context.Context, id string) (store.Publication, 
 	state.offer = out.Offer
 	state.events = len(events)
 	return out, state, err
+}
+
+// privatePlaces returns the value of [run.Site.Private]. It leaves out the places that lie in another.
+func (p *publisher) privatePlaces(r run.Run) string {
+	var outermost []string
+	for _, place := range slices.Sorted(slices.Values(p.Settings.Current().PrivatePlaces(r, nil))) {
+		isInside := func(outer string) bool { return strings.HasPrefix(place+"/", outer+"/") }
+		if filepath.IsAbs(place) && place != "/" && !slices.ContainsFunc(outermost, isInside) {
+			outermost = append(outermost, place)
+		}
+	}
+	return strings.Join(outermost, "\n")
 }
 
 // localEvent is the one type of event that a machine adds to a copy. It is left out wherever events are counted.

@@ -1,6 +1,10 @@
 package run
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // A Site says where in a pool of machines a run is. It is zero without a pool.
 //
@@ -19,6 +23,13 @@ type Site struct {
 	Unreachable bool `json:"unreachable,omitempty"`
 	// LostWith names the machine that had the run's files, if the operator has said that it is gone.
 	LostWith string `json:"lost_with,omitempty"`
+	// Private has, one to a line, the folders of the other machine that the run's text may name.
+	Private string `json:"private,omitempty"`
+}
+
+// PrivatePlaces returns the folders of another machine that no public page may name.
+func (s Site) PrivatePlaces() []string {
+	return strings.FieldsFunc(s.Private, func(c rune) bool { return c == '\n' })
 }
 
 // MayBeElsewhere reports whether another machine has the run, or may have claimed it.
@@ -71,7 +82,8 @@ func (s *step) inherit(in Inherit) {
 	s.Site = Site{}
 	s.forgetLocalFaults()
 	if s.before.HasBegun() {
-		s.Site = Site{Machine: in.From, LostWith: in.From}
+		lostWith := cmp.Or(s.before.Site.LostWith, in.From)
+		s.Site = Site{Machine: lostWith, LostWith: lostWith, Private: s.before.Site.Private}
 	}
 }
 
