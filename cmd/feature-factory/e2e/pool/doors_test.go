@@ -24,7 +24,7 @@ func TestAnAskOnTheMeshIsBuiltOnAMemberAndAnsweredByTheFront(t *testing.T) {
 		}
 		rig.Approve(t, front.Alice, question)
 	}
-	rig.AwaitAck(t, front.Alice, ask, rig.CompletedAck)
+	rig.AwaitAck(t, front.Alice, ask, completed)
 
 	if r := front.Status("7"); r.Machine != "mini" || r.RepoPath != front.Repo {
 		t.Errorf("the front shows it on %q, in %s", r.Machine, r.RepoPath)
@@ -42,7 +42,7 @@ func TestEveryCommandReachesTheOwnerFromEveryShell(t *testing.T) {
 	p := newPool(t, held)
 	front, mini := startPair(p)
 	other := p.Add("other")
-	front.Converse("", "machine drain nobody", 2, "no machine")
+	front.Converse("", "machine drain nobody", 3, "no machine")
 	id := beginOn(p, mini, "", "7")
 	other.Start()
 	other.Output("machine", "drain", "other")
@@ -93,8 +93,8 @@ func TestAMembersShellAsksForWorkInItsOwnCheckout(t *testing.T) {
 	// The front serves one repository, in which a request from another must not be built.
 	stranger, _, err := primesim.NewHostedRepo(t.TempDir(), primesim.Hosted{Name: "blog"})
 	rig.Must(t, err)
-	mini.Converse("", "run --repo "+stranger+" Add a feed", 2, "the pool's front does not serve", "blog")
-	mini.Converse("", "launch 9", 2, "feature-factory run")
+	mini.Converse("", "run --repo "+stranger+" Add a feed", 3, "the pool's front does not serve", "blog")
+	mini.Converse("", "launch 9", 3, "feature-factory run")
 }
 
 func TestNoSecretIsInTheDatabase(t *testing.T) {

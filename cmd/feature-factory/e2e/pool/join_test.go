@@ -21,10 +21,10 @@ func TestAFactoryBecomesAFrontWithItsRunsAndHistory(t *testing.T) {
 	past := wantOutcome(front, front.Begin("#1"), "completed")
 	ask, working := front.AskHeld("", "2")
 	queued := front.Begin("#3")
-	front.Converse("", "machines", 2, "pool")
+	front.Converse("", "machines", 3, "pool")
 
 	front.Configure("max_runs: 1")
-	front.Converse("", "run 4", 2, "service stop")
+	front.Converse("", "run 4", 3, "service stop")
 	front.Service.Signal(syscall.SIGTERM)
 	mini := p.Add("mini")
 	mini.Service = mini.Serve() // A member may be started before its front.
@@ -33,13 +33,13 @@ func TestAFactoryBecomesAFrontWithItsRunsAndHistory(t *testing.T) {
 	mini.Await(primesim.Held, "3")
 	mini.Converse("", "list", 0, past.ID, working, queued)
 	front.Release("2")
-	rig.AwaitAck(t, front.Alice, ask, rig.CompletedAck)
+	rig.AwaitAck(t, front.Alice, ask, completed)
 	front.WantPrompts(2)
 
 	// It cannot go back to being alone while the member has one of its runs.
 	front.Service.Signal(syscall.SIGTERM)
 	front.Rig.Configure("")
-	front.Converse("", "serve", 2, queued, "Put `pool` back")
+	front.Converse("", "serve", 3, queued, "Put `pool` back")
 }
 
 func TestAMachineThatMayNotJoinIsToldWhy(t *testing.T) {

@@ -12,6 +12,9 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
+// completed matches the answer to an ask whose run has completed.
+const completed = `^ff-\w{8} completed: https://\S+/pull/\d+\n`
+
 // held is a script in which each run is held early on, and then publishes its pull request.
 var held = primesim.Script{Default: primesim.Play{Publish: true, Mishaps: []primesim.Mishap{{At: "story", Kind: primesim.Hold}}}}
 

@@ -27,7 +27,7 @@ func TestRunsWorkOnThroughACrashOfTheDatabase(t *testing.T) {
 	server.Crash()
 	mini.Release("1")
 	rig.Eventually(t, "the front to say that it is cut off", func() bool { return strings.Contains(front.Says("status"), "database") })
-	front.Converse("", "steer 2 Hurry", 2, "cut off from the pool", "nothing was done")
+	front.Converse("", "steer 2 Hurry", 3, "cut off from the pool", "nothing was done")
 	for _, id := range []string{doomed, offered} {
 		if r := front.Printed("cancel", "--json", id); !r.CancelPending {
 			t.Errorf("a cancel that nobody can have heard shows as %+v", r)
@@ -40,7 +40,7 @@ func TestRunsWorkOnThroughACrashOfTheDatabase(t *testing.T) {
 	front.Rig.Start()
 
 	server.Restart()
-	rig.AwaitAck(t, front.Alice, ask, rig.CompletedAck)
+	rig.AwaitAck(t, front.Alice, ask, completed)
 	wantOutcome(front, doomed, "cancelled")
 	wantOutcome(front, offered, "cancelled")
 	wantOutcome(front, later, "completed")
@@ -64,15 +64,15 @@ func TestMembersFinishAndClaimWhileTheFrontIsDown(t *testing.T) {
 	front.Output("cancel", third) // With no service, this goes straight to the database.
 	mini.Release("1")
 	mini.Await(primesim.Held, "2")
-	mini.Converse("", "run --detach 9", 2, "front")
+	mini.Converse("", "run --detach 9", 3, "front")
 	mini.Converse("", "steer 2 Hurry", 0)
 	mini.Release("2")
 	mini.Await(primesim.Held, "4")
 	mini.Converse("", "cancel "+fourth, 0)
 
 	front.Start()
-	rig.AwaitAck(t, front.Alice, first, rig.CompletedAck)
-	rig.AwaitAck(t, front.Alice, second, rig.CompletedAck)
+	rig.AwaitAck(t, front.Alice, first, completed)
+	rig.AwaitAck(t, front.Alice, second, completed)
 	wantOutcome(front, third, "cancelled")
 	wantOutcome(front, fourth, "cancelled")
 	if built := prompted(mini); slices.Contains(built, "3") {
@@ -84,11 +84,11 @@ func TestASilentMachineIsNamedAndHearsItsCancelLater(t *testing.T) {
 	p := newPool(t, held)
 	front, mini := startPair(p)
 	id := beginOn(p, mini, "", "1")
-	front.Converse("", "machine forget mini", 2, "it is not gone")
+	front.Converse("", "machine forget mini", 3, "it is not gone")
 	front.Output("machine", "resume", "front")
 
 	mini.Link.Cut()
-	front.Converse("", "steer 1 Hurry", 2, "the machine mini does not answer", "nothing was done")
+	front.Converse("", "steer 1 Hurry", 3, "the machine mini does not answer", "nothing was done")
 	awaitState(front, "mini", "silent")
 	if again := front.Begin("#1"); again != id {
 		t.Errorf("the same work has got a second run, %s", again)
@@ -118,8 +118,8 @@ func TestTheRunsOfAForgottenMachineGoOnElsewhere(t *testing.T) {
 	awaitState(front, "mini", "silent")
 	front.Output("machine", "forget", "MINI")
 	rig.AwaitAck(t, front.Alice, ask, `(?s)failed.*its machine, mini, was forgotten`)
-	front.Converse("", "resume "+lost, 2, "retry "+lost)
-	front.Converse("", "diff "+lost, 2, "has been forgotten")
+	front.Converse("", "resume "+lost, 3, "retry "+lost)
+	front.Converse("", "diff "+lost, 3, "has been forgotten")
 
 	mini.Link.Heal()
 	wantOutcome(mini, lost, "cancelled")

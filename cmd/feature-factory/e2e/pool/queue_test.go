@@ -7,6 +7,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
+	githubsim "feature-factory/prime/github/sim"
 )
 
 func TestOneQueueKeepsItsOrderAndItsPause(t *testing.T) {
@@ -34,7 +35,8 @@ func TestOneQueueKeepsItsOrderAndItsPause(t *testing.T) {
 	if why := front.Status("5").WhyQueued; why != "after" {
 		t.Errorf("the run after the first waits for %q", why)
 	}
-	rig.Must(t, p.Pull(t, done.PRURL).Merge())
+	_, err := p.Pull(t, done.PRURL).Merge(githubsim.Squash)
+	rig.Must(t, err)
 	wantOutcome(front, "5", "completed")
 	if order := prompted(mini); !slices.Equal(order, []string{"1", "4", "2", "5"}) {
 		t.Errorf("the runs began in the order %q", order)
@@ -125,7 +127,7 @@ func TestARetryOnAMemberBringsBackWhatWaitedOnTheFront(t *testing.T) {
 	mini.Release("1")
 	wantOutcome(front, first, "blocked")
 	wantOutcome(front, second, "blocked")
-	front.Converse("", "run 1", 2, "left its work on mini", "retry "+first)
+	front.Converse("", "run 1", 3, "left its work on mini", "retry "+first)
 
 	rig.Must(t, mini.Prime.SetScript(held))
 	retry := front.Printed("retry", "--detach", "--json", first)
