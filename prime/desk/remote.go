@@ -210,6 +210,25 @@ func (d Desk) askOthers(ctx context.Context, c call) []answer {
 	return answers
 }
 
+// claimLimit is how long an ask waits for a machine with a free slot to take its run.
+const claimLimit = 300 * time.Millisecond
+
+// awaitClaims waits a moment for runs for which the pool has room, so that their askers are not first told that they are queued.
+func (d Desk) awaitClaims(ctx context.Context, admitted []run.Run) {
+	if d.Pool == nil {
+		return
+	}
+	load := d.Load()
+	if load.Queued > load.Slots-load.Busy || len(load.Stoppages()) > 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, claimLimit)
+	defer cancel()
+	for _, r := range admitted {
+		d.read.Runs.Await(ctx, r.ID, func(now *run.Run) bool { return now.State != run.Queued || now.Prerequisites.PendingForLong() })
+	}
+}
+
 // awaitCancels waits a moment until the machines that answer have heard the cancels of those runs, and returns the runs.
 func (d Desk) awaitCancels(ctx context.Context, cancelled []run.Run) []run.Run {
 	if d.Pool == nil || d.Load().PoolDown != "" {

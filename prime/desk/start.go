@@ -151,6 +151,7 @@ func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 	if len(admitted) == 0 {
 		return Reply{}, firstErr
 	}
+	d.awaitClaims(ctx, admitted)
 	for i, r := range admitted { // The first of a batch may have had its ticket read by now, and have left the queue.
 		if now, err := d.Get(r.ID); err == nil && r.State == run.Queued {
 			admitted[i] = now

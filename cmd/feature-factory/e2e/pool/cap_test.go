@@ -19,7 +19,7 @@ func spent(machines ...*rig.Machine) (usd float64) {
 func TestTheDailyCapHoldsWhileAMachineIsCutOff(t *testing.T) {
 	const dailyCap = 3
 	p := newPool(t, rig.Endless(primesim.ToolLoop))
-	front, mini := startPair(p)
+	front, mini := startPair(p, "")
 	front.Configure(fmt.Sprint("max_daily_cost: ", dailyCap))
 	beginOn(p, mini, "", "1")
 	rig.Eventually(t, "the member to have a share of the new cap", func() bool { return front.Sees("mini").Share.Cost < dailyCap })

@@ -14,7 +14,7 @@ import (
 
 func TestAnAskOnTheMeshIsBuiltOnAMemberAndAnsweredByTheFront(t *testing.T) {
 	p := newPool(t, primesim.Script{Default: primesim.Play{Publish: true}})
-	front, mini := startPair(p)
+	front, mini := startPair(p, "")
 
 	ask := front.Ask(front.Alice, "--gated #7")
 	for _, gate := range []string{"story", "brief", "pre_pr"} {
@@ -40,7 +40,7 @@ func TestAnAskOnTheMeshIsBuiltOnAMemberAndAnsweredByTheFront(t *testing.T) {
 
 func TestEveryCommandReachesTheOwnerFromEveryShell(t *testing.T) {
 	p := newPool(t, held)
-	front, mini := startPair(p)
+	front, mini := startPair(p, "")
 	other := p.Add("other")
 	front.Converse("", "machine drain nobody", 3, "no machine")
 	id := beginOn(p, mini, "", "7")
@@ -77,7 +77,7 @@ func TestEveryCommandReachesTheOwnerFromEveryShell(t *testing.T) {
 
 func TestAMembersShellAsksForWorkInItsOwnCheckout(t *testing.T) {
 	p := newPool(t, primesim.Script{})
-	_, mini := startPair(p)
+	_, mini := startPair(p, "")
 
 	// Its words look like a ticket's key, so the request travels in a file.
 	r := mini.Printed("run", "--json", "Export the orders as UTF-8")
@@ -94,14 +94,14 @@ func TestAMembersShellAsksForWorkInItsOwnCheckout(t *testing.T) {
 	stranger, _, err := primesim.NewHostedRepo(t.TempDir(), primesim.Hosted{Name: "blog"})
 	rig.Must(t, err)
 	mini.Converse("", "run --repo "+stranger+" Add a feed", 3, "the pool's front does not serve", "blog")
-	mini.Converse("", "launch 9", 3, "feature-factory run")
+	mini.Converse("", "launch -- 9", 3, "feature-factory run")
 }
 
 func TestNoSecretIsInTheDatabase(t *testing.T) {
 	const lent, own = "lent-secret-0123456789", "members-secret-0123456789"
 	leak := primesim.Mishap{At: "story", Kind: primesim.Leak, Text: "OWN_API_KEY"}
 	p := newPool(t, primesim.Script{Default: primesim.Play{Mishaps: []primesim.Mishap{leak}}})
-	front, mini := startPair(p)
+	front, mini := startPair(p, "")
 	mini.WriteEnvFile(append(primesim.Env(), "OWN_API_KEY="+own)...)
 
 	front.With("LENT_API_KEY="+lent).Says("run", "7")
@@ -109,11 +109,7 @@ func TestNoSecretIsInTheDatabase(t *testing.T) {
 	front.Converse("", "logs 8", 0, "skill:feature")
 	wantOutcome(front, "8", "needs-human")
 
-	conn, err := pgx.Connect(t.Context(), p.URL)
-	rig.Must(t, err)
-	defer conn.Close(t.Context())
-	_, err = conn.Exec(t.Context(), `SET search_path = feature_factory`)
-	rig.Must(t, err)
+	conn := connect(p)
 	rows, _ := conn.Query(t.Context(), `SELECT run || coalesce(request, '') FROM runs UNION ALL SELECT event FROM events
 		UNION ALL SELECT letter || coalesce(reply, '') FROM mail UNION ALL SELECT report FROM machines UNION ALL SELECT terms FROM pool`)
 	values, err := pgx.CollectRows(rows, pgx.RowTo[[]byte])

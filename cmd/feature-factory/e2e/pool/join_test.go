@@ -2,11 +2,8 @@ package pool_test
 
 import (
 	"fmt"
-	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/jackc/pgx/v5"
 
 	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
@@ -44,11 +41,11 @@ func TestAFactoryBecomesAFrontWithItsRunsAndHistory(t *testing.T) {
 
 func TestAMachineThatMayNotJoinIsToldWhy(t *testing.T) {
 	p := newPool(t, primesim.Script{})
-	front, mini := startPair(p)
+	front, mini := startPair(p, "")
 	refused := func(m *rig.Machine, want ...string) {
 		t.Helper()
 		m.Service = m.Serve()
-		m.Converse("", "status", 0, want...)
+		awaitSaying(m, "status", want...)
 		m.Service.Signal(syscall.SIGTERM)
 	}
 
@@ -58,15 +55,11 @@ func TestAMachineThatMayNotJoinIsToldWhy(t *testing.T) {
 	twin.Rig.Configure(fmt.Sprintf("pool: {url: %q, machine: second, front: true}", twin.Link.URL))
 	refused(twin, "front is the pool's front already")
 
-	conn, err := pgx.Connect(t.Context(), p.URL)
-	rig.Must(t, err)
-	defer conn.Close(t.Context())
+	conn := connect(p)
 	front.Service.Signal(syscall.SIGTERM)
-	_, err = conn.Exec(t.Context(), `UPDATE feature_factory.pool SET version = '9.9.9'`)
+	_, err := conn.Exec(t.Context(), `UPDATE pool SET version = '9.9.9'`)
 	rig.Must(t, err)
-	rig.Eventually(t, "the member to be refused", func() bool {
-		return strings.Contains(mini.Says("status"), "the front has 9.9.9. Install one version on both")
-	})
+	awaitSaying(mini, "status", "the front has 9.9.9. Install one version on both")
 	front.Start()
 	awaitState(front, "mini", "ready")
 }

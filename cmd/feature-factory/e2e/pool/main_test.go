@@ -1,8 +1,12 @@
 package pool_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/jackc/pgx/v5"
 
 	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
@@ -24,10 +28,11 @@ func newPool(t *testing.T, script primesim.Script) *rig.Pool {
 	return rig.NewPool(t, pgtest.Shared(t), script, githubsim.Options{CI: rig.Green})
 }
 
-// startPair starts a pool whose front takes no work, and its one member.
-func startPair(p *rig.Pool) (front, member *rig.Machine) {
+// startPair starts a pool whose front takes no work, and its one member, which has those settings.
+func startPair(p *rig.Pool, yaml string) (front, member *rig.Machine) {
 	p.TB.Helper()
 	member = p.Add("mini")
+	member.Configure(yaml)
 	p.Front.Start()
 	p.Front.Output("machine", "drain", "front")
 	member.Start()
@@ -68,4 +73,30 @@ func prompted(m *rig.Machine) (issues []string) {
 		}
 	}
 	return issues
+}
+
+// connect returns a connection to the pool's database.
+func connect(p *rig.Pool) *pgx.Conn {
+	p.TB.Helper()
+	conn, err := pgx.Connect(p.TB.Context(), p.URL+"&search_path=feature_factory")
+	rig.Must(p.TB, err)
+	p.TB.Cleanup(func() { conn.PgConn().Conn().Close() })
+	return conn
+}
+
+// awaitOffer waits until the database has the offer of a run, which no door shows.
+func awaitOffer(p *rig.Pool, id string) {
+	p.TB.Helper()
+	conn := connect(p)
+	rig.Eventually(p.TB, id+" to be offered", func() bool {
+		return conn.QueryRow(p.TB.Context(), `SELECT FROM runs WHERE id = $1 AND status = 'offered'`, id).Scan() == nil
+	})
+}
+
+func awaitSaying(m *rig.Machine, command string, want ...string) {
+	m.TB.Helper()
+	rig.Eventually(m.TB, fmt.Sprintf("%s to say %q", command, want), func() bool {
+		said := m.Says(strings.Fields(command)...)
+		return !slices.ContainsFunc(want, func(text string) bool { return !strings.Contains(said, text) })
+	})
 }

@@ -6,8 +6,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
-
 	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
 	githubsim "feature-factory/prime/github/sim"
@@ -18,15 +16,16 @@ func TestRunsWorkOnThroughACrashOfTheDatabase(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Start(t)
 	p := rig.NewPool(t, server, held, githubsim.Options{})
-	front, mini := startPair(p)
+	front, mini := startPair(p, "")
 	ask := front.Ask(front.Alice, "#1")
 	mini.Await(primesim.Held, "1")
 	doomed := beginOn(p, mini, "", "2")
 	offered := front.Begin("#3")
+	awaitOffer(p, offered)
 
 	server.Crash()
 	mini.Release("1")
-	rig.Eventually(t, "the front to say that it is cut off", func() bool { return strings.Contains(front.Says("status"), "database") })
+	awaitSaying(front, "status", "database")
 	front.Converse("", "steer 2 Hurry", 3, "cut off from the pool", "nothing was done")
 	for _, id := range []string{doomed, offered} {
 		if r := front.Printed("cancel", "--json", id); !r.CancelPending {
@@ -49,16 +48,14 @@ func TestRunsWorkOnThroughACrashOfTheDatabase(t *testing.T) {
 
 func TestMembersFinishAndClaimWhileTheFrontIsDown(t *testing.T) {
 	p := newPool(t, held)
-	front, mini := startPair(p)
-	mini.Configure("max_runs: 1")
+	front, mini := startPair(p, "max_runs: 1")
 	first := front.Ask(front.Alice, "#1")
 	mini.Await(primesim.Held, "1")
 	second := front.Ask(front.Alice, "#2")
-	rig.AwaitText(t, front.Alice, `queued: "#2`)
+	rig.AwaitText(t, front.Alice, `queued: .*"#2`)
 	third := front.Begin("#3")
 	fourth := front.Begin("#4")
-	front.AwaitState(fourth, "queued")
-	rig.Eventually(t, "the runs to be offered", func() bool { return front.Status(fourth).WhyQueued == "unclaimed" })
+	awaitOffer(p, fourth)
 	front.Service.Signal(syscall.SIGTERM)
 
 	front.Output("cancel", third) // With no service, this goes straight to the database.
@@ -82,7 +79,7 @@ func TestMembersFinishAndClaimWhileTheFrontIsDown(t *testing.T) {
 
 func TestASilentMachineIsNamedAndHearsItsCancelLater(t *testing.T) {
 	p := newPool(t, held)
-	front, mini := startPair(p)
+	front, mini := startPair(p, "")
 	id := beginOn(p, mini, "", "1")
 	front.Converse("", "machine forget mini", 3, "it is not gone")
 	front.Output("machine", "resume", "front")
@@ -107,7 +104,7 @@ func TestASilentMachineIsNamedAndHearsItsCancelLater(t *testing.T) {
 
 func TestTheRunsOfAForgottenMachineGoOnElsewhere(t *testing.T) {
 	p := newPool(t, held)
-	front, mini := startPair(p)
+	front, mini := startPair(p, "")
 	mini.Release("1")
 	published := wantOutcome(front, front.Begin("#1"), "completed")
 	ask := front.Ask(front.Alice, "#2")
@@ -139,19 +136,16 @@ func TestTheRunsOfAForgottenMachineGoOnElsewhere(t *testing.T) {
 
 func TestAnEmptiedDatabaseIsFilledAgainAndStartsNothingUntilResumed(t *testing.T) {
 	p := newPool(t, held)
-	front, mini := startPair(p)
-	mini.Configure("max_runs: 1")
+	front, mini := startPair(p, "max_runs: 1")
 	working := beginOn(p, mini, "", "1")
 	queued := front.Begin("#2")
 
-	conn, err := pgx.Connect(t.Context(), p.URL)
-	rig.Must(t, err)
-	defer conn.Close(t.Context())
+	conn := connect(p)
 	rig.Eventually(t, "the schema to be dropped", func() bool { // That can deadlock with a machine's own statement.
-		_, err = conn.Exec(t.Context(), `DROP SCHEMA feature_factory CASCADE`)
+		_, err := conn.Exec(t.Context(), `DROP SCHEMA feature_factory CASCADE`)
 		return err == nil
 	})
-	rig.Eventually(t, "the queue to be paused", func() bool { return strings.Contains(front.Says("status"), "knows less") })
+	awaitSaying(front, "status", "knows less")
 	awaitState(front, "mini", "ready")
 	mini.Release("1")
 	wantOutcome(front, working, "completed")

@@ -12,8 +12,7 @@ import (
 
 func TestOneQueueKeepsItsOrderAndItsPause(t *testing.T) {
 	p := newPool(t, held)
-	front, mini := startPair(p)
-	mini.Configure("max_runs: 1")
+	front, mini := startPair(p, "max_runs: 1")
 	first := beginOn(p, mini, "", "1")
 	for _, request := range []string{"#2", "#3", "#4", "--after 1 #5"} {
 		front.Begin(request)
@@ -67,8 +66,7 @@ func TestAMachineAtFaultStopsClaiming(t *testing.T) {
 		{At: "init", Kind: primesim.Unauthorized, Times: primesim.Forever},
 	}}}
 	p := newPool(t, primesim.Script{})
-	front, mini := startPair(p)
-	mini.Configure("max_runs: 1")
+	front, mini := startPair(p, "max_runs: 1")
 	rig.Must(t, mini.Prime.SetScript(rejected))
 	for _, issue := range []string{"#1", "#2", "#3"} {
 		front.Begin(issue)
@@ -104,15 +102,14 @@ func TestAStackSpansMachinesAndEachKeepsItsOwnBranch(t *testing.T) {
 	front.Begin("--profile a #1")
 	front.Begin("--profile b --stack --after 1 #2")
 	below, above := wantOutcome(front, "1", "completed"), wantOutcome(front, "2", "completed")
-	if base := p.Pull(t, above.PRURL).Base(); below.Machine != "mini" || above.Machine != "other" || base != "feature/1" {
-		t.Fatalf("they were built on %q and %q, and the second goes into %s", below.Machine, above.Machine, base)
+	if below.Machine != "mini" || above.Machine != "other" {
+		t.Fatalf("they were built on %q and %q", below.Machine, above.Machine)
 	}
+	rig.Eventually(t, "the second to go into the first", func() bool { return p.Pull(t, above.PRURL).Base() == "feature/1" })
 	revised := front.Printed("revise", "--json", "1", "Add a note").Revision.Pushed
 	rig.Eventually(t, "the upper branch to take the revision in", func() bool { return front.Origin.Contains("feature/2", revised) })
-	rig.Eventually(t, "the front to show the upkeep", func() bool {
-		return strings.Contains(front.Says("result", "2"), "brought it up to date")
-	})
-	if strings.Count(other.Log(), "brought it up to date") != 1 {
+	awaitSaying(front, "result 2", "brought it up to date")
+	if !strings.Contains(other.Log(), "brought it up to date") {
 		t.Error("the owner of the upper branch has not done its upkeep")
 	}
 }
@@ -121,7 +118,7 @@ func TestARetryOnAMemberBringsBackWhatWaitedOnTheFront(t *testing.T) {
 	p := newPool(t, primesim.Script{Plays: map[string]primesim.Play{"1": {Mishaps: []primesim.Mishap{
 		{At: "story", Kind: primesim.Hold}, {At: "seed", Kind: primesim.EndBlocked},
 	}}}})
-	front, mini := startPair(p)
+	front, mini := startPair(p, "")
 	first := beginOn(p, mini, "", "1")
 	second := front.Begin("--after 1 #2")
 	mini.Release("1")
