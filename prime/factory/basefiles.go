@@ -43,23 +43,25 @@ func (f BaseFiles) Check(ctx context.Context, base, root string) error {
 // AsFetched returns the checkout as a run with one of its own is to be judged by it. A .gitignore or .factory.json
 // that is stale, half edited or on another branch is no obstacle if origin's base had a good one at the last fetch.
 func (c Checkout) AsFetched(ctx context.Context, base string) Checkout {
-	read := func(name string) []byte {
-		text, _ := git(ctx, c.Root, "cat-file", "blob", "refs/remotes/origin/"+base+":"+name) // A missing file is no better.
-		return []byte(text)
-	}
 	if c.Resolver == "" {
-		if resolver, err := parseConfig(read(configFile)); err == nil {
+		if resolver, err := parseConfig(c.readFetched(ctx, base, configFile)); err == nil {
 			c.Resolver = resolver
 			c.ConfigError = nil
 		}
 	}
 	if len(c.MissingIgnores) > 0 {
-		fetched := BaseFiles{GitDir: filepath.Join(c.Root, ".git"), Ignores: read(".gitignore")}
+		fetched := BaseFiles{GitDir: filepath.Join(c.Root, ".git"), Ignores: c.readFetched(ctx, base, ".gitignore")}
 		if missing, err := fetched.missingIgnores(ctx); err == nil && len(missing) == 0 {
 			c.MissingIgnores = nil
 		}
 	}
 	return c
+}
+
+// readFetched returns a file of origin's base at the last fetch, or nothing if there was no such file.
+func (c Checkout) readFetched(ctx context.Context, base, name string) []byte {
+	text, _ := git(ctx, c.Root, "cat-file", "blob", "refs/remotes/origin/"+base+":"+name)
+	return []byte(text)
 }
 
 func (f BaseFiles) missingIgnores(ctx context.Context) ([]string, error) {

@@ -9,6 +9,7 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/confinement"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/processes"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -107,6 +108,9 @@ func (c *Controller) createSession(ctx context.Context, r run.Run, effect run.Op
 	err = CheckModels(ctx, c.client, opened.Session, r.Profile.Model, cmp.Or(r.FactoryRoot(), r.Repo), env)
 	if err == nil && effect.NeedsSkill {
 		opened.CLI, err = CheckSkill(ctx, c.client, opened.Session)
+	}
+	if err == nil && effect.NeedsSkill && !r.HasBuilt() { // Only the session tells for sure which version judges the file.
+		err = opened.CLI.CheckConfig(r.FactoryRoot(), factory.Getenv(env, "FACTORY_PUBLISHING_IDENTITY"))
 	}
 	if err != nil {
 		opened.Shared = true

@@ -122,7 +122,7 @@ func (c *checker) checkEnvironment(ctx context.Context) []Finding {
 		secrets = secrets.With(redact.From(repo.env))
 		targetChecks := []func(context.Context, target) []Finding{c.checkNode, c.checkToken}
 		if c.ConfigError == nil {
-			targetChecks = append(targetChecks, c.checkConfinement, c.checkPrime, checkRepo, c.checkRights, c.checkLabel, c.checkHost)
+			targetChecks = append(targetChecks, c.checkConfinement, c.checkPrime, c.checkRepo, c.checkRights, c.checkLabel, c.checkHost)
 		}
 		for _, targetCheck := range targetChecks {
 			checks = append(checks, func(ctx context.Context) []Finding { return repo.label(targetCheck(ctx, repo)) })

@@ -93,7 +93,7 @@ func (c *checker) checkNode(ctx context.Context, repo target) []Finding {
 	return t.ok("%s", out)
 }
 
-func checkRepo(ctx context.Context, repo target) []Finding {
+func (c *checker) checkRepo(ctx context.Context, repo target) []Finding {
 	t := topic{"repo", "Repository"}
 	if repo.Path == "" {
 		return t.warn(refusal.New("none is configured, and this directory is not in one").
@@ -116,6 +116,10 @@ func checkRepo(ctx context.Context, repo target) []Finding {
 	}
 	checkout = checkout.AsFetched(ctx, base)
 	if err = cmp.Or(checkout.Check(), err); err != nil {
+		return t.fail(err)
+	}
+	cli := c.Supervisor.Settings.FindCLI(run.Host{}, checkout.Root)
+	if err := cli.CheckConfigOf(ctx, checkout, base, factory.Getenv(repo.env, "FACTORY_PUBLISHING_IDENTITY")); err != nil {
 		return t.fail(err)
 	}
 	if err := checkout.CheckReference(factory.Reference{Text: "an issue"}); err != nil {

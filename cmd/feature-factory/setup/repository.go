@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/github/hosts"
 	"feature-factory/prime/util/shell"
+	"feature-factory/profiles"
 )
 
 // inspect returns the working directory's checkout, which is zero if there is none, and
@@ -30,18 +32,31 @@ func (p *plan) inspect(ctx context.Context) factory.Checkout {
 		p.note("Add these lines to %s and commit it:\n\n  %s",
 			filepath.Join(checkout.Root, ".gitignore"), strings.Join(checkout.MissingIgnores, "\n  "))
 	}
-	if checkout.ConfigError != nil {
-		p.note("The feature skill will refuse every run until this is repaired: %v", checkout.ConfigError)
-	} else if checkout.Resolver == "" {
-		placeholders := "YOUR TEST COMMAND"
-		if checkout.Origin.Repo == "" {
-			placeholders += " and " + unknownOrigin
-		}
-		suggestion := factoryJSON(address(ctx, checkout.Origin), address(ctx, checkout.Upstream))
-		p.note("To ask for GitHub issues by number, commit this as %s, with %s filled in:\n\n  %s",
-			filepath.Join(checkout.Root, ".factory.json"), placeholders, suggestion)
-	}
+	p.inspectConfig(ctx, checkout)
 	return checkout
+}
+
+// inspectConfig notes what is wrong with the checkout's .factory.json, or suggests one, for the installed feature skill.
+func (p *plan) inspectConfig(ctx context.Context, checkout factory.Checkout) {
+	settings, _ := config.Load(p.paths.Config) // [plan.configure] reports a file that is broken.
+	cli := factory.FindCLI(profiles.FindSkills(checkout.Root, p.Getenv("HOME"), settings.Skills)...)
+	if err := cmp.Or(checkout.ConfigError, cli.CheckConfig(checkout.Root, "")); err != nil {
+		p.note("The feature skill will refuse every run until this is repaired: %v", err)
+		return
+	}
+	if checkout.Resolver != "" {
+		return
+	}
+	placeholders := []string{unknownVerify}
+	if cli.NeedsIdentityInConfig() {
+		placeholders = append(placeholders, unknownLogin)
+	}
+	if checkout.Origin.Repo == "" {
+		placeholders = append(placeholders, unknownOrigin)
+	}
+	suggestion := factoryJSON(cli, address(ctx, checkout.Origin), address(ctx, checkout.Upstream))
+	p.note("To ask for GitHub issues by number, commit this as %s, with %s filled in:\n\n  %s",
+		filepath.Join(checkout.Root, ".factory.json"), strings.Join(placeholders, " and "), suggestion)
 }
 
 // tokenSettings names what the env file needs for the token of a repository at origin.
@@ -56,7 +71,12 @@ func tokenSettings(ctx context.Context, origin factory.Remote) string {
 	return "GH_HOST=" + where.Site + ", GH_ENTERPRISE_TOKEN (or, if that host is not GitHub, GH_HOST=github.com and GH_TOKEN)"
 }
 
-const unknownOrigin = "owner/name"
+// These stand in the suggested .factory.json for what the user must fill in.
+const (
+	unknownOrigin = "owner/name"
+	unknownVerify = "YOUR TEST COMMAND"
+	unknownLogin  = "YOUR TOKEN'S LOGIN"
+)
 
 // address returns a hosted repository as host/owner/name, and any other as "".
 func address(ctx context.Context, r factory.Remote) string {
@@ -88,16 +108,15 @@ const publish = `case ${PR_DRAFT:-$(node -p 'String(require("./.factory.json").p
 	`false) draft=;; *) draft=--draft;; esac; ` +
 	`gh pr create $draft --base "$PR_BASE" --head "$FEATURE_BRANCH" --title "$PR_TITLE" --body-file "$PR_BODY_FILE"`
 
-// factoryJSON returns a .factory.json for a GitHub repository and what it is a fork
-// of, each given by its [address]. From version 0.8 on, the feature skill rejects a
-// publishing identity here, and the earliest of those versions require publish.
-func factoryJSON(origin, upstream string) string {
+// factoryJSON returns a .factory.json that cli accepts, for a GitHub repository and what it is a fork
+// of, each given by its [address]. It always has publish, which the earlier versions require.
+func factoryJSON(cli factory.CLI, origin, upstream string) string {
 	origin = cmp.Or(origin, "github.com/"+unknownOrigin)
 	repos := fmt.Sprintf("repo=%s; upstream=%s; ", shell.Quote(origin), shell.Quote(upstream))
-	data, _ := json.MarshalIndent(map[string]string{ // A map of strings always marshals.
-		"resolve": repos + resolve,
-		"verify":  "YOUR TEST COMMAND",
-		"publish": publish,
-	}, "  ", "  ")
+	entries := map[string]string{"resolve": repos + resolve, "verify": unknownVerify, "publish": publish}
+	if cli.NeedsIdentityInConfig() {
+		entries["publishing_identity"] = unknownLogin
+	}
+	data, _ := json.MarshalIndent(entries, "  ", "  ") // A map of strings always marshals.
 	return string(data)
 }

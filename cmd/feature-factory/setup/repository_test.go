@@ -37,7 +37,7 @@ func TestSuggestedResolver(t *testing.T) {
 		"https://github.com/example/other/issues/42": "",
 		"https://git.example/example/shop/issues/42": "",
 	} {
-		file := factoryJSON("github.com/example/shop", "git.example/acme/shop")
+		file := factoryJSON(factory.CLI{}, "github.com/example/shop", "git.example/acme/shop")
 		out, err := m.suggested(file, "resolve", "FACTORY_INPUT="+request)
 		if err != nil || out != want {
 			t.Errorf("%q: got %q, %v; want %q", request, out, err, want)
@@ -48,7 +48,7 @@ func TestSuggestedResolver(t *testing.T) {
 func TestTheSuggestedResolverIsKnownToReadOriginsIssues(t *testing.T) {
 	t.Parallel()
 	var commands map[string]string
-	if err := json.Unmarshal([]byte(factoryJSON("github.com/example/shop", "github.com/acme/shop")), &commands); err != nil {
+	if err := json.Unmarshal([]byte(factoryJSON(factory.CLI{}, "github.com/example/shop", "github.com/acme/shop")), &commands); err != nil {
 		t.Fatal(err)
 	}
 	fork := factory.Checkout{Resolver: commands["resolve"], Upstream: factory.Remote{Repo: "acme/shop"}}
@@ -79,7 +79,7 @@ func TestSuggestedCommandsSendATokenOnlyToItsOwnHost(t *testing.T) {
 			m.addRemote("upstream", "https://"+upstream)
 			m.must(os.WriteFile(m.repo+"/body", []byte("Adds an export."), 0o600))
 			var commands map[string]string
-			m.must(json.Unmarshal([]byte(factoryJSON(origin, upstream)), &commands))
+			m.must(json.Unmarshal([]byte(factoryJSON(factory.CLI{}, origin, upstream)), &commands))
 			run := func(command string, inputs ...string) string {
 				cmd := exec.Command("sh", "-c", commands[command])
 				cmd.Dir = m.repo
@@ -142,10 +142,29 @@ func TestSuggestedPublishHonoursPRDraft(t *testing.T) {
 			}
 			m := newMachine(t)
 			m.must(os.WriteFile(m.repo+"/.factory.json", []byte(c.file), 0o600))
-			out, err := m.suggested(factoryJSON("", ""), "publish", "PR_DRAFT="+c.passed, "PR_BASE=main", "FORCE_COLOR=1")
+			out, err := m.suggested(factoryJSON(factory.CLI{}, "", ""), "publish", "PR_DRAFT="+c.passed, "PR_BASE=main", "FORCE_COLOR=1")
 			if err != nil || !strings.HasPrefix(out, "pr create --") || strings.Contains(out, "--draft") != c.draft {
 				t.Errorf("got %q, %v", out, err)
 			}
 		})
+	}
+}
+
+func TestSetupSuitsTheConfigToTheInstalledSkill(t *testing.T) {
+	t.Parallel()
+	const skill = ".agents/skills/feature/"
+	for version, isEarly := range map[string]bool{"0.7.2": true, "0.14.3": false} {
+		m := newMachine(t)
+		m.write(skill+"SKILL.md", "---\nname: feature\ndescription: Builds.\n---\n")
+		m.write(skill+"node_modules/feature-factory/bin/factory.js", "")
+		m.write(skill+"node_modules/feature-factory/package.json", `{"version": "`+version+`"}`)
+		if out := m.setup(); strings.Contains(out, `"publishing_identity"`) != isEarly {
+			t.Errorf("for %s it prints: %s", version, out)
+		}
+
+		m.must(os.WriteFile(m.repo+"/.factory.json", []byte(factoryJSON(factory.CLI{}, "", "")), 0o600))
+		if out := m.setup(); strings.Contains(out, `needs the entry "publishing_identity"`) != isEarly {
+			t.Errorf("of the current form, for %s it says: %s", version, out)
+		}
 	}
 }
