@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/pflag"
 
@@ -57,8 +58,9 @@ func reader() (*control.Client, error) {
 }
 
 // localRole returns this process's role, which is the operator's unless a run has started it.
+// Prime does not pass a run's mark on to an MCP server, but it does pass the run's TMPDIR, which is named by its id.
 func localRole() desk.Role {
-	if run.IsID(agent.OwnMark()) {
+	if run.IsID(agent.OwnMark()) || run.IsID(filepath.Base(os.TempDir())) {
 		return desk.Insider
 	}
 	return desk.Operator

@@ -56,7 +56,8 @@ func (l Launch) Daemon(ctx context.Context) (agent.Daemon, error) {
 		return daemon, refusal.New("%s is confined, so it cannot work in a daemon that is already running", r.ID).
 			Then("Ask for it again without naming a daemon's socket.")
 	}
-	err := errors.Join(os.MkdirAll(filepath.Dir(dir.Transcript(r.ID)), 0o700), processes.MakeTempDir(r.ID, l.Env))
+	err := errors.Join(os.MkdirAll(filepath.Dir(dir.Transcript(r.ID)), 0o700), processes.MakeTempDir(r.ID, l.Env),
+		l.writeSkillMask())
 	if err != nil {
 		return daemon, err
 	}

@@ -70,7 +70,7 @@ func (l Launch) private() []string {
 // addSessionFiles adds what a driver needs beside the run's work.
 func (l Launch) addSessionFiles(policy *confine.Policy) error {
 	dir, r := l.Settings.Dir, l.Run
-	policy.Read = slices.Concat(policy.Read, l.skills(), l.requestFiles())
+	policy.Read = slices.Concat(policy.Read, l.skills(), l.requestFiles(), []string{dir.SkillMask(r.ID)})
 	if earlier := r.Build().RetryOf; earlier != "" { // The driver is told to look at that run's work.
 		policy.Read = append(policy.Read, dir.OwnCheckout(earlier))
 	}

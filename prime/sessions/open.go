@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"feature-factory/prime/agent"
@@ -181,7 +182,7 @@ func (c *Controller) sessionConfig(r run.Run, env []string) agent.SessionConfig 
 		Dir:      c.cfg.Dir.WorkDir(r),
 		Model:    r.Profile.Model,
 		Thinking: r.Profile.Thinking,
-		Skills:   c.cfg.Settings.Current().SkillsFor(r.Host),
+		Skills:   slices.Concat(c.cfg.Settings.Current().SkillsFor(r.Host), []string{c.cfg.Dir.SkillMask(r.ID)}),
 		Env:      sessionEnv,
 		Limits: agent.Limits{
 			Turns:         budget.Turns,

@@ -18,6 +18,11 @@ func (d Dir) WardenSockets(id string) string { return filepath.Join(d.Sockets, i
 // GitSettings returns the file that gives a run the user's git settings.
 func (d Dir) GitSettings(id string) string { return filepath.Join(d.physical().Run(id), "gitconfig") }
 
+// SkillMask returns the skill that keeps this program's own from a run's driver. Its folder must have that skill's name.
+func (d Dir) SkillMask(id string) string {
+	return filepath.Join(d.physical().Run(id), "feature-factory", "SKILL.md")
+}
+
 // Home returns the folder that a confined run has for its home.
 func (d Dir) Home(id string) string { return filepath.Join(d.physical().Run(id), "home") }
 

@@ -36,3 +36,12 @@ func TestAServiceThatACommandStartsGetsNoneOfItsSecrets(t *testing.T) {
 		})
 	}
 }
+
+func TestARunIsOfferedNoMCPTools(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, primesim.Script{})
+	// Of a run's own variables, Prime gives an MCP server only this one.
+	if tools := connectMCP(r.With("TMPDIR=/tmp/ff-0000abcf")).tools; len(tools) != 0 {
+		t.Errorf("it is offered %d tools", len(tools))
+	}
+}

@@ -234,7 +234,11 @@ func (w *worker) evict() {
 
 // skill returns the path of the feature skill, or "" if there is none.
 func (w *worker) skill() string {
-	if i := slices.IndexFunc(w.Config.Skills, exists); i >= 0 {
+	mayBeFeature := func(path string) bool {
+		text, _ := os.ReadFile(path) // It may be a folder.
+		return exists(path) && !strings.Contains(string(text), "\nname: feature-factory\n")
+	}
+	if i := slices.IndexFunc(w.Config.Skills, mayBeFeature); i >= 0 {
 		return w.Config.Skills[i]
 	}
 	if w.script.NoSkill {
