@@ -8,6 +8,7 @@
 //
 //   - Prose starts work only if it passes the few tests in prose.go. Any other prose is
 //     returned whole as a pending remark, which its sender can start with the word "run".
+//     So is what reads as an answer to someone else, even if it names a ticket.
 //   - A command or an answer counts only as the whole message, politeness aside.
 //     Its verb and operands come from [desk.Verbs].
 //   - An idea reaches [desk.Command.Text] byte for byte, less its envelopes, leading

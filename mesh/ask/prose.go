@@ -7,9 +7,9 @@ import (
 	"feature-factory/prime/util/clip"
 )
 
-// These lists are all that judges prose. A request that they miss starts on one
-// word, while a remark that they let through costs a run. So a verb belongs here
-// only if reviews, reports and chat seldom open with it.
+// These lists, with those of title.go and overheard.go, are all that judges prose.
+// A request that they miss starts on one word, while a remark that they let through costs a run.
+// So a verb belongs here only if reviews, reports and chat seldom open with it.
 var (
 	buildingVerbs = list(`add, implement, create, introduce, support, allow, enable, provide, expose, export, import, display,
 		integrate, extend, improve, refactor, redesign, develop, deprecate`, broadVerbs)
@@ -56,19 +56,19 @@ var (
 )
 
 // isSure reports whether prose is a request beyond doubt. It is if it carries a
-// label, is a user story or a brief, or opens with an instruction to build;
+// label, is a user story, a brief or a plain title, or opens with an instruction to build;
 // and if it is about the product, not about the work on it.
 func isSure(s string) bool {
 	title := strings.TrimLeft(openingLine(openings.skip(s)), "#* ")
 	switch {
-	case ownWork.occur(title), mentionedRun(title) != "", isPostponed(s):
+	case ownWork.occur(title), mentionedRun(title) != "", isPostponed(s), isAnswer(s), goesAhead(s):
 		return false
 	case isLabelled(title), stories.opens(title) && wishes.occur(title):
 		return true
 	case asks(title) && !politeQuestions.occur(openingLine(s)):
 		return false
 	}
-	return isBrief(s) && !news.occur(title) || isInstruction(openingSentence(cutScope(title)))
+	return isBrief(s) && !news.occur(title) || isInstruction(openingSentence(cutScope(title))) || isPlainTitle(title)
 }
 
 func isPostponed(s string) bool { return postponing.occur(headOf(s)) || postponing.occur(tailOf(s)) }
@@ -91,7 +91,7 @@ func cutScope(title string) string {
 	}
 	scope := strings.TrimPrefix(title[:i], "[")
 	isSentence := len(strings.Fields(scope)) > 2 || isPast(scope) || buildingVerbs.opens(scope)
-	if isSentence || strings.Contains(scope, "@") || asides.occur(scope) {
+	if isSentence || strings.Contains(scope, "@") || asides.occur(scope) || isChoice(scope) {
 		return title
 	}
 	return strings.TrimLeft(title[i:], "]: ")
@@ -121,6 +121,11 @@ func isInstruction(sentence string) bool {
 	case broadVerbs.opens(sentence) && (len(words) < minBroadObject || isPast(words[0])):
 		return false
 	}
+	return standsAlone(object) && !choosing.fill(object)
+}
+
+// standsAlone reports whether what follows a verb can be built without the conversation, and states nothing.
+func standsAlone(object string) bool {
 	main := object
 	for _, clause := range clauses {
 		main, _, _ = strings.Cut(main, clause)
@@ -131,6 +136,9 @@ func isInstruction(sentence string) bool {
 // areRequested reports whether a message surely asks for its tickets to be built,
 // and does not just talk of them. In a reply, a bare number may be anything.
 func (t tickets) areRequested(message string, reply bool) bool {
+	if isAnswer(message) || t.mayBeChoices() {
+		return false
+	}
 	if t.rest == "" {
 		numberInReply := reply && isNumber(t.last)
 		acknowledges := len(t.refs) == 1 && acknowledgements.occur(headOf(message))

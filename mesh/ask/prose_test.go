@@ -18,7 +18,7 @@ func TestWhatIsSure(t *testing.T) {
 		checkReadings(t, read, cases{text: command{Verb: desk.Start, Text: text}})
 	}
 	for _, text := range []string{
-		"dark mode", "Añade un filtro por talla", "深色模式", "Thank you page", "Add dark mode?", "Debounce the file watcher",
+		"dark mode", "Añade un filtro por talla", "深色模式", "Thank you page", "Add dark mode?", "debounce the file watcher",
 		"Add a check here", "Please add a comment", "Also add a header row", "Make it sortable by date", "nit: add a blank row",
 		"Export fails on Safari", "Build passed on every platform today", "Fix the tests", "Done: add CSV export",
 		"Feature: shipped",
@@ -91,4 +91,45 @@ func TestUnattended(t *testing.T) {
 		"Hi, thanks for joining!":    remark(Thanks, ""),
 		"nothing started: dark mode": remark(Echo, ""),
 	})
+}
+
+func TestAnAnswerToSomeoneElseStartsNothing(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{
+		"yes, add logging", "Yes please add logging", "ok add logging", "Hi! Okay, add logging", "Sure: add logging",
+		"**Agreed:** add logging", "yeah, add logging", "No, add logging", "go ahead and add logging", "B: add logging",
+		"Option 2: add logging", "Yes, hide archived projects from the sidebar", "implement option B", "Add the second one",
+		"add both", "do 2", "2", "2 please", "Do 1 and 3", "1, 3", "take 2, but keep the old API", "fix 3: use cents",
+		"yes, do #42", "ok #41 and #42", "yes 42",
+	} {
+		if r := read(text); !r.Remark.Pending() {
+			t.Errorf("%q reads as %+v", text, r)
+		}
+	}
+	for _, text := range []string{
+		"#2", "do #2", "issue 2", "run: 2", "2 --gated", "do 42", "9 10", "yes, run: add logging", "Add a 404 page",
+		"Option parser: add a quiet flag", "Add 3 columns to the export",
+	} {
+		if r := read(text); r.Command.Verb != desk.Start {
+			t.Errorf("%q reads as %+v", text, r)
+		}
+	}
+}
+
+func TestAPlainTitleStarts(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{
+		"Hide archived projects from the sidebar", "Sort invoices by due date.", "Let guests pay without an account",
+		"Warn buyers when stock is low", "Speed up the search page\n\nIt takes 4 s.",
+	} {
+		checkReadings(t, read, cases{text: command{Verb: desk.Start, Text: text}})
+	}
+	for _, text := range []string{
+		"Hide the sidebar", "hide archived projects from the sidebar", "Hide it from the sidebar", "Sort invoices by date?",
+		"Rename the variable to total", "Replace with a map lookup", "Rename get_total to total", "Cache hit rate 94%",
+		"Migrate the staging database tonight", "Filter on dates is broken", "Sync with the vendor finished",
+		"Let Dana know about the outage",
+	} {
+		checkReadings(t, read, cases{text: unsure("")})
+	}
 }
