@@ -64,3 +64,16 @@ func TestASlotIsKeptForALongStackOnlyWhileTheChecksBelowMaySoonPass(t *testing.T
 		}
 	}
 }
+
+func TestALinkThatCannotBeStackedAddsNoHeight(t *testing.T) {
+	t.Parallel()
+	top := stackedOn("middle", "top", 9)
+	top.Prerequisites.After[0].Apart = true
+	live := []*run.Run{inState("bottom", run.Following), queued("lone", 1), stackedOn("bottom", "middle", 8), top}
+	live[0].Kind = run.Follower{}
+	live = append(live, inState("busy", run.Working))
+	plan := Next(live, Limits{Slots: 2})
+	if !slices.Equal(plan.Start, []string{"lone"}) || plan.Queued["lone"].Place != 1 {
+		t.Errorf("the plan is %+v, want the run that was asked for first to start", plan)
+	}
+}

@@ -16,11 +16,17 @@ import (
 // so within the places that one asker's runs have, those that carry the tallest stacks go first.
 // A revision carries what its pull request does, since nothing is stacked on that until it has ended.
 func Order(live []*run.Run) []*run.Run {
-	queued := slices.DeleteFunc(slices.Clone(live), func(r *run.Run) bool { return r.State != run.Queued })
+	queued, _ := orderWithHeights(live)
+	return queued
+}
+
+// orderWithHeights returns what [Order] does, and what [heightsAbove] does for those runs.
+func orderWithHeights(live []*run.Run) (queued []*run.Run, heights map[string]int) {
+	queued = slices.DeleteFunc(slices.Clone(live), func(r *run.Run) bool { return r.State != run.Queued })
 	slices.SortFunc(queued, Compare)
-	heights := heightsAbove(queued)
+	heights = heightsAbove(queued)
 	if len(heights) == 0 {
-		return queued
+		return queued, heights
 	}
 
 	type group struct {
@@ -40,7 +46,7 @@ func Order(live []*run.Run) []*run.Run {
 		queued[i] = groups[g][0]
 		groups[g] = groups[g][1:]
 	}
-	return queued
+	return queued, heights
 }
 
 // Compare orders two runs as [Order] does where nothing is stacked.
@@ -69,9 +75,12 @@ func rank(r *run.Run) int {
 func heightsAbove(queued []*run.Run) map[string]int {
 	above := map[string][]string{}
 	for _, r := range queued {
-		if r.Stacks() && !r.HasBuilt() {
-			for _, id := range r.Prerequisites.Unmerged() {
-				above[id] = append(above[id], r.ID)
+		if !r.WaitsToStack() || r.HasBuilt() {
+			continue
+		}
+		for _, below := range r.Prerequisites.After {
+			if below.MayCarry() {
+				above[below.Run] = append(above[below.Run], r.ID)
 			}
 		}
 	}
@@ -100,17 +109,18 @@ const keepFor = 30 * time.Minute
 //
 // A ticket that took the slot meanwhile would hold it for hours, and the chain would wait for another at each link. That
 // delays the end of the whole queue if the rest of the chain has as many links as there are queued runs for each slot.
-func isKeptSlot(r *run.Run, live, queued []*run.Run, slots int) bool {
+// height is how many links wait above r.
+func isKeptSlot(r *run.Run, live []*run.Run, height, queued, slots int) bool {
+	isLong := height > 0 && (1+height)*slots >= queued
+	if !isLong || !r.WaitsToStack() {
+		return false
+	}
 	awaited := r.Prerequisites.Unmerged()
-	if !r.WaitsToStack() || len(awaited) != 1 {
+	if len(awaited) != 1 {
 		return false
 	}
 	isBelow := func(other *run.Run) bool { return other.ID == awaited[0] && maySoonCarry(other) }
-	if !slices.ContainsFunc(live, isBelow) {
-		return false
-	}
-	links := 1 + heightsAbove(queued)[r.ID]
-	return links > 1 && links*slots >= len(queued)
+	return slices.ContainsFunc(live, isBelow)
 }
 
 // maySoonCarry reports whether a run follows a new head, of which nothing is known to be wrong.

@@ -58,7 +58,7 @@ type Plan struct {
 
 // Next returns the plan for the live runs.
 func Next(live []*run.Run, limits Limits) Plan {
-	queued := Order(live)
+	queued, heights := orderWithHeights(live)
 	plan := Plan{Queued: make(map[string]Position, len(queued))}
 	free := limits.Slots - Count(live, limits).Busy
 	holds := HoldsOf(live)
@@ -71,7 +71,7 @@ func Next(live []*run.Run, limits Limits) Plan {
 	for i, r := range queued {
 		standing := Position{Place: i + 1, Why: limits.blocker(r, holds), Hold: holds.On(r)}
 		switch {
-		case standing.Why == After && isKeptSlot(r, live, queued, limits.Slots):
+		case standing.Why == After && isKeptSlot(r, live, heights[r.ID], len(queued), limits.Slots):
 			free--
 		case standing.Why != "":
 		case revising[r.Parent()]:

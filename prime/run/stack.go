@@ -59,8 +59,11 @@ func (c *Common) Stacks() bool { return c.Prerequisites.Stack || c.Profile.Stack
 
 // WaitsToStack reports whether the run comes after an unmerged one on whose branch it may come to start.
 func (c *Common) WaitsToStack() bool {
-	return c.Stacks() && slices.ContainsFunc(c.Prerequisites.After, func(d Dependency) bool { return !d.Merged && !d.Apart })
+	return c.Stacks() && slices.ContainsFunc(c.Prerequisites.After, Dependency.MayCarry)
 }
+
+// MayCarry reports whether the run that waits for d may come to start on its branch.
+func (d Dependency) MayCarry() bool { return !d.Merged && !d.Apart }
 
 // StartsFrom returns the branch of origin from which the run's checkout is to be made.
 func (c *Common) StartsFrom() string { return cmp.Or(c.Prerequisites.Below().Branch, c.Base) }
