@@ -19,6 +19,10 @@ func Notes(admissions []desk.Admission) string {
 		if len(a.Dependants) > 0 {
 			notes = append(notes, fmt.Sprintf("Queued again, to come after %s: %s", a.Run, few(a.Dependants)))
 		}
+		if a.Unstacked {
+			const format = "--stack has no effect while %s comes after no other run. Name one with --after, or ask for several tickets."
+			notes = append(notes, fmt.Sprintf(format, a.Run))
+		}
 		if what := changed(a.Changed); what != "" {
 			notes = append(notes, a.Run+" changed: "+what)
 		}

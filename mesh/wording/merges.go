@@ -258,6 +258,9 @@ func (v View) Repair() string {
 		return ""
 	}
 	words := "As of now, its pull request " + v.breakage() + "."
+	if v.Broken.Below != "" {
+		words += " It is red as that of " + v.Broken.Below + " below it is, and takes that one's repair in by itself."
+	}
 	if v.Broken.Repair != "" {
 		words += " To repair it: " + v.door.command(v.Broken.Repair)
 	}

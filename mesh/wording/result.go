@@ -86,6 +86,8 @@ func (v View) Next() string {
 		return v.nextForPull()
 	case v.RetriedAs != "":
 		return "It has been retried. Next: " + v.door.command("status "+v.RetriedAs)
+	case v.Replaced:
+		return "Nothing: a later run has taken its place."
 	case v.Cleaned && v.Retriable:
 		return "Its work on disk has been deleted. Next, to start afresh: " + v.commandTo("retry") + " [<text>]"
 	case v.Cleaned:

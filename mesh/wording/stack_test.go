@@ -85,4 +85,23 @@ func TestALinkThatWasNotStartedNeedsNoCommandOfItsOwn(t *testing.T) {
 	if text := Mesh.View(v).Result(""); !strings.Contains(text, advice) || !strings.Contains(text, "--stack") {
 		t.Errorf("the result is:\n%s", text)
 	}
+	v.Replaced = true
+	if text := Mesh.View(v).Status(); strings.Contains(text, advice) || !strings.Contains(text, "taken its place") {
+		t.Errorf("once it is replaced, its status is:\n%s", text)
+	}
+}
+
+func TestAStackOnNothingIsNoted(t *testing.T) {
+	t.Parallel()
+	if note := Notes([]desk.Admission{{Run: sampleRun, Unstacked: true}}); !strings.Contains(note, "--stack has no effect") {
+		t.Errorf("the note is %q", note)
+	}
+}
+
+func TestALinkThatIsRedFromBelowPointsThere(t *testing.T) {
+	t.Parallel()
+	v := desk.View{ID: sampleRun, Broken: &desk.Broken{Red: true, Failed: []string{"test"}, Below: "ff-00000001"}}
+	if text := Mesh.View(v).Repair(); !strings.Contains(text, "as that of ff-00000001 below it is") {
+		t.Errorf("it says %q", text)
+	}
 }

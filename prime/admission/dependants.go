@@ -23,7 +23,7 @@ func (ad *Admitter) reviveDependants(tx runs.Tx, a runs.Asker, earlier run.Run, 
 	slices.Reverse(blocked) // They keep their order in the queue.
 	for going := []string{goesOnAs}; len(going) > 0; going = going[1:] {
 		for _, r := range blocked {
-			if slices.Contains(revived, r.ID) || !ad.wasLeftBehind(r, going[0]) || ad.isReplaced(r) {
+			if slices.Contains(revived, r.ID) || !ad.wasLeftBehind(r, going[0]) || ad.Planner.IsReplaced(r) {
 				continue
 			}
 			// No ask is open for its result, so the resume is nobody's, and each of its askers gets a copy.
@@ -55,16 +55,16 @@ func (ad *Admitter) wasLeftBehind(r run.Run, id string) (waited bool) {
 	return waited
 }
 
-// isReplaced reports whether a later run has r's work, or has its ticket with another mode, base or text.
-func (ad *Admitter) isReplaced(r run.Run) bool {
-	if ad.Runs.Superseded(r) {
+// IsReplaced reports whether a later run has r's work, or has its ticket with another mode, base or text.
+func (pl *Planner) IsReplaced(r run.Run) bool {
+	if pl.Runs.Superseded(r) {
 		return true
 	}
 	id := r.Build().FactoryID
 	if id == "" {
 		return false
 	}
-	ofTicket, err := ad.Runs.ByTicket(id)
+	ofTicket, err := pl.Runs.ByTicket(id)
 	isLater := func(other run.Run) bool { return other.Repository == r.Repository && other.Asked.After(r.Asked) }
 	return err != nil || slices.ContainsFunc(ofTicket, isLater)
 }

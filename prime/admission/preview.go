@@ -25,6 +25,17 @@ func (pl *Planner) Preview(ctx context.Context, a runs.Asker, s Submission) (Res
 	return pl.simulate(a, p, match)
 }
 
+// CheckOptions refuses a submission whose options no new run could have, whatever other runs its work has.
+func (pl *Planner) CheckOptions(ctx context.Context, a runs.Asker, s Submission) error {
+	p, err := pl.planSubmission(ctx, a, s)
+	if err != nil {
+		return err
+	}
+	p.afresh = true
+	err = pl.checkBeforeTx(ctx, a, &p)
+	return cmp.Or(err, p.baseErr)
+}
+
 // PreviewAmendment returns what [Admitter.Amend] would return now.
 func (pl *Planner) PreviewAmendment(ctx context.Context, a runs.Asker, id string, s Submission) (Result, error) {
 	p, err := pl.planAmendment(ctx, a, id, s)

@@ -25,7 +25,7 @@ func amendmentBetween(before, now run.Run) (c Amendment) {
 	c.After = slices.DeleteFunc(now.Prerequisites.Unmerged(), func(id string) bool { return slices.Contains(waited, id) })
 	c.Freed = before.WaitsForOthers() && !now.WaitsForOthers()
 	c.Urgent = now.Queueing.Urgent && !before.Queueing.Urgent
-	c.Stacked = now.Stacks() && !before.Stacks()
+	c.Stacked = now.Stacks() && !before.Stacks() && len(now.Prerequisites.After) > 0
 	c.Lowered = before.State != run.Ended && now.Profile.Budget != before.Profile.Budget
 	if until := now.Profile.Follow.Until; until != before.Profile.Follow.Until {
 		c.Follow.Until = until
@@ -61,6 +61,7 @@ func (d Desk) amend(ctx context.Context, c call, name string) (Reply, error) {
 	reply, err := d.admissionReply(result, err)
 	if err == nil {
 		reply.Admissions[0].Changed = amendmentBetween(c.run, result.Run)
+		reply.Admissions[0].Unstacked = stacksOnNothing(c, result.Run)
 	}
 	return reply, err
 }

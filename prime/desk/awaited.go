@@ -41,6 +41,12 @@ func (d Desk) awaited(r run.Run, after []string) (all []Awaited) {
 	return all
 }
 
+// isReplacedLink reports whether a run has ended waiting for another, and will not be queued again with that one.
+func (d Desk) isReplacedLink(r run.Run) bool {
+	wasLeftBehind := r.End.Outcome == run.Blocked && r.Launched.IsZero() && len(r.Prerequisites.Unmerged()) > 0
+	return r.State == run.Ended && wasLeftBehind && d.read.Planner.IsReplaced(r)
+}
+
 // mayShow reports whether the view of r may say more of another run than its id.
 // The mesh sees every run of a served repository, and must learn nothing through it of a private one.
 func (d Desk) mayShow(r, other run.Run) bool {

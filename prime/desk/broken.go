@@ -14,6 +14,8 @@ type Broken struct {
 	Conflict bool     `json:"conflict,omitempty"` // with its base
 	Files    []string `json:"files,omitempty"`    // of that conflict, if they are known
 	Trouble  string   `json:"trouble,omitempty"`  // with its stack, and what to do about that
+	// Below is the run below it in its stack, if that one fails the same checks and nothing else is wrong.
+	Below string `json:"below,omitempty"`
 	// Repair is the command that repairs it, as the mesh takes it. It is "" if a person must do more than give a command.
 	Repair string `json:"repair,omitempty"`
 }
@@ -32,7 +34,9 @@ func brokenOf(p *merging.Pull) *Broken {
 	for _, failure := range p.State.Checks.Failed {
 		b.Failed = append(b.Failed, failure.Name)
 	}
-	if b.Trouble == "" {
+	if p.AwaitsRepairBelow() {
+		b.Below = p.Run.Stack.On
+	} else if b.Trouble == "" {
 		b.Repair = repairCommand(p.Run, b.Conflict)
 	}
 	return b

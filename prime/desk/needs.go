@@ -121,7 +121,7 @@ func (d Desk) isObsolete(r *run.Run) bool {
 	if r.State != run.Ended {
 		return false
 	}
-	if d.read.Runs.Superseded(*r) {
+	if d.read.Runs.Superseded(*r) || d.isReplacedLink(*r) {
 		return true
 	}
 	root, _ := d.root(r) // A parent that cannot be read does not count as merged.

@@ -1,7 +1,9 @@
 package desk
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"feature-factory/prime/admission"
 	"feature-factory/prime/refusal"
@@ -62,6 +64,29 @@ func (d Desk) Preview(ctx context.Context, caller Caller, cmd Command) ([]Previe
 		return nil, refused[0]
 	}
 	return previews, nil
+}
+
+// CheckReplacement refuses a [Start] whose options would be refused once the live run with that id has been
+// cancelled to make way for it. [Desk.Preview] cannot tell, since that run still has the ticket.
+func (d Desk) CheckReplacement(ctx context.Context, caller Caller, cmd Command, id string) error {
+	row, _ := Start.Row()
+	c := call{Command: cmd, caller: caller, asker: d.asker(caller, cmd.Given)}
+	if err := cmp.Or(d.permit(row, c), d.checkReviewer(c)); err != nil {
+		return err
+	}
+	items, err := d.items(ctx, c)
+	if err != nil {
+		return err
+	}
+	for _, item := range items {
+		if slices.Contains(item.After, id) {
+			return refusal.New("--after names %s, which this run would replace", id).Then("Leave that out.")
+		}
+		if err := d.read.Planner.CheckOptions(ctx, c.asker, item.Submission); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d Desk) previewAmendment(ctx context.Context, c call, name string) (admission.Result, error) {

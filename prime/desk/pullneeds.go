@@ -24,7 +24,7 @@ func (d Desk) pullNeeds(c Caller, window []*run.Run, o outlook, view func(run.Ru
 	}
 	sees := d.visibility(c)
 	for _, p := range o.pulls {
-		if p.NeedsRepair() && sees(p.Run) {
+		if p.NeedsRepair() && !p.AwaitsRepairBelow() && sees(p.Run) {
 			needs = append(needs, Need{View: view(p.Run), AwaitedBy: awaitedBy[p.Run.ID]})
 		}
 	}

@@ -25,6 +25,7 @@ type Admission struct {
 	Changed    Amendment `json:",omitzero"`  // what it has changed of the run that it has joined
 	Dependants []string  `json:",omitempty"` // the runs after it that have been queued again with it
 	Shared     bool      // the ask's text goes to this run and to the others of its batch
+	Unstacked  bool      `json:",omitempty"` // the ask has --stack, but its run comes after no other
 
 	Reference string // in a batch, as it was written
 	Problem   string // why it has no run
@@ -53,6 +54,12 @@ type item struct {
 
 // chains reports whether each ticket of a call comes after the one before it. A label's issues are in no such order.
 func chains(c call) bool { return c.Options.Stack && c.Options.Label == "" }
+
+// stacksOnNothing reports whether a call for the one run r has a --stack that is of no effect.
+func stacksOnNothing(c call, r run.Run) bool {
+	isBlocked := c.Order != nil && c.Order.Blocked // It comes after the runs of the issues that block it.
+	return chains(c) && len(c.References) <= 1 && len(r.Prerequisites.After) == 0 && !isBlocked
+}
 
 // above returns the item as the next link of a chain. Only the first link has the call's own --after.
 func (it item) above(below Admission) item {
@@ -141,6 +148,7 @@ func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 		each.Run = result.Run.ID
 		each.How = result.How
 		each.Dependants = result.Dependants
+		each.Unstacked = stacksOnNothing(c, result.Run)
 		each.Shared = sharesText && result.How == admission.Created
 		if j := slices.IndexFunc(liveBefore, func(r *run.Run) bool { return r.ID == each.Run }); j >= 0 {
 			each.Changed = amendmentBetween(*liveBefore[j], result.Run)

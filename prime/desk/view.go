@@ -34,6 +34,8 @@ type View struct {
 	Unpushed int           `json:"unpushed_commits,omitempty"` // on the user's base, and so not in the run's
 	Asked    time.Time     `json:"asked"`
 	Ended    time.Time     `json:"ended,omitzero"`
+	// Unvetted says that its driver fetches its issue, and that nobody has checked who wrote that. Only GitHub's door needs it.
+	Unvetted bool `json:"-"`
 	// Unwatched says that the run is live and the service is down, so nothing moves it on or tells its asker.
 	Unwatched bool `json:"unwatched,omitempty"`
 
@@ -78,7 +80,8 @@ type View struct {
 	Retriable bool        `json:"retriable,omitempty"`
 	RetryOf   string      `json:"retries,omitempty"` // the run whose work it does afresh
 	RetriedAs string      `json:"retried_as,omitempty"`
-	Cleaned   bool        `json:"cleaned,omitempty"` // its work on disk has been deleted
+	Replaced  bool        `json:"replaced,omitempty"` // it never started, and a later run has its work or its ticket
+	Cleaned   bool        `json:"cleaned,omitempty"`  // its work on disk has been deleted
 	Fixes     []string    `json:"required_fixes,omitempty"`
 	Remedy    string      `json:"remedy,omitempty"` // a shell line to run before a resume
 	Sandbox   string      `json:"sandbox,omitempty"`
@@ -176,6 +179,7 @@ func NewView(r run.Run, position queue.Position) View {
 	}
 	if issue := r.Ticket.Issue; issue != (run.Issue{}) {
 		v.Issue = issue.String()
+		v.Unvetted = r.HasDriver() && !r.Ticket.Snapshot && r.Ticket.Version == ""
 	}
 	v.Total.Tokens = r.Spend.Used.AllTokens
 	v.Total.Unpriced = r.Spend.Used.Unpriced

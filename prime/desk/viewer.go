@@ -33,6 +33,7 @@ func (d Desk) viewer() func(run.Run) View {
 			v.Held = failure.Reason
 		}
 		v.Awaits = d.awaited(r, v.After)
+		v.Replaced = d.isReplacedLink(r)
 		if position.Why == queue.DailyCap {
 			v.Relief = load().Relief
 		}

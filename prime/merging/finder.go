@@ -114,6 +114,10 @@ func (f Finder) Describe(r run.Run, state pull.State) *Pull {
 		if under := f.Pulls.LastRequest(below); under.Status == pull.Merged {
 			p.Outdated = under.Base == r.Base // It may have been merged into the branch below it.
 		}
+		if len(state.Checks.Failed) > 0 {
+			under := f.Pulls.LastState(below)
+			p.FailsAsBelow = under.Status == pull.Open && state.Checks.FailsOnlyAs(under.Checks)
+		}
 	}
 	hasDriver := r.State != run.Ended && r.HasDriver()
 	p.Busy = hasDriver || len(f.Runs.LiveRevisions(r.ID)) > 0

@@ -417,3 +417,23 @@ func BenchmarkDigest(b *testing.B) {
 		})
 	}
 }
+
+func TestALinkThatIsRedFromBelowNeedsNoRepairOfItsOwn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	bottom := r.open("touch bug")
+	above := r.stack(bottom, "edit a 1 two")
+	r.stack(r.open("edit b 1 three"), "touch bug")
+	r.serve()
+	s := r.shows("3 1:red 2:red 4:red repair:1 repair:4")
+	for _, report := range s.Pulls {
+		if report.Run == above.ID && report.Repair != "" {
+			t.Errorf("the digest advises %q", report.Repair)
+		}
+	}
+	reply, err := r.desk.Do(t.Context(), operator, desk.Command{Verb: desk.Status, Run: above.ID})
+	must(t, err)
+	if broken := reply.Runs[0].Broken; broken == nil || broken.Below != bottom.ID || broken.Repair != "" {
+		t.Errorf("its status has %+v", broken)
+	}
+}

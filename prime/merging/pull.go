@@ -21,6 +21,8 @@ type Pull struct {
 	// Outdated says that the one below has been merged into the trunk, and that it has yet to be brought up to date.
 	// Any conflict that GitHub shows meanwhile may be only with the work below.
 	Outdated bool
+	// FailsAsBelow says that each check that it fails also fails on the open pull request below it.
+	FailsAsBelow bool
 	// Clashes are the files in which git finds it in conflict with the trunk, into which it goes now.
 	Clashes []string
 }
@@ -66,6 +68,11 @@ func (p *Pull) NeedsRepair() bool {
 	default:
 		return red || p.InConflict()
 	}
+}
+
+// AwaitsRepairBelow reports whether all that is wrong with it is mended once the one below is, and its upkeep takes that in.
+func (p *Pull) AwaitsRepairBelow() bool {
+	return p.FailsAsBelow && !p.InConflict() && p.Run.Stack.Trouble == ""
 }
 
 // A Bar is why a pull request must not be merged.

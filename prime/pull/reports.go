@@ -47,6 +47,12 @@ type Failure struct {
 	Note     string `json:"note,omitempty"`      // It is the description of a status.
 }
 
+// FailsOnlyAs reports whether some check has failed, and each that has also fails among other.
+func (c Checks) FailsOnlyAs(other Checks) bool {
+	isOwn := func(f Failure) bool { return !slices.ContainsFunc(other.Failed, f.isOf) }
+	return len(c.Failed) > 0 && !slices.ContainsFunc(c.Failed, isOwn)
+}
+
 // isOf reports whether two commits fail the same check. Jobs of different workflows may
 // share a name, and a coverage that fails on both has measured two different changes.
 func (f Failure) isOf(other Failure) bool {

@@ -45,7 +45,13 @@ func TestARetryLeavesADependantWhoseTicketHasAnotherRun(t *testing.T) {
 	ids := c.links("--stack 1 2")
 	c.command(ids[0], run.Cancel{})
 	c.ends(ids[1], run.Blocked, "")
+	if c.view(ids[1]).Replaced {
+		t.Error("it is said to be replaced before it is")
+	}
 	c.start("2", run.Options{Mode: profiles.Gated}) // Another mode makes it other work.
+	if !c.view(ids[1]).Replaced {
+		t.Error("it is not said to be replaced")
+	}
 	c.takesAlong(ids[0])
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/cmd/feature-factory/tracker/markdown"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/github/sim"
@@ -312,6 +313,8 @@ func TestACommentHasNoDriverFetchAStrangersIssue(t *testing.T) {
 	id := r.askInShell(issue, run.Options{}).Run
 	r.until("its issue to be read", func() bool { return r.get(id).Ticket.Issue.Number != 0 })
 	r.cancel(id)
+	result := func(id string) string { return markdown.Result(r.desk.View(r.get(id)), strings.Clone) }
+	r.wantParts(result(id), "no write access", "`/factory run`")
 	r.obeyed(issue, bob, "/factory resume", "would fetch the issue again")
 	r.obeyed(issue, bob, "/factory retry", "would fetch the issue again")
 	r.wantState(r.onlyRun(issue).ID, run.Ended)
@@ -320,6 +323,9 @@ func TestACommentHasNoDriverFetchAStrangersIssue(t *testing.T) {
 	copied := r.wantRuns(issue, 2)[0]
 	r.wantParts(r.snapshotOf(copied), "As CSV")
 	r.cancel(copied.ID)
+	if text := result(copied.ID); strings.Contains(text, "no write access") {
+		t.Errorf("the result of a run with a snapshot is: %s", text)
+	}
 	r.obeyed(issue, bob, "/factory retry")
 	r.wantParts(r.snapshotOf(r.wantRuns(issue, 3)[0]), "As CSV")
 }
@@ -339,4 +345,30 @@ func TestARetryAndARevisionWaitForTheMachineAndDoNotQuoteIt(t *testing.T) {
 	r.pollUntil("the retry", func() bool { return len(r.runs(issue)) == 2 })
 	r.settle()
 	r.wantRevisions(id, 1)
+}
+
+func TestARefusedAskForAnEditedIssueLeavesItsRun(t *testing.T) {
+	r := newRig(t)
+	issue, id := r.labelled(stranger)
+	r.at(-10*time.Minute, func() { issue.Edit(stranger, "As JSON") })
+	r.settle()
+	for _, options := range []string{
+		"--profile nowhere", "--max-turns 99999", "--base nowhere", "--after #999", fmt.Sprint("--after #", issue.Number),
+	} {
+		r.obeyed(issue, ann, "/factory run "+options, "That was refused")
+		r.wantState(id, run.Queued)
+	}
+	issue.Comment(ann, "/factory run --gated")
+	r.pollUntil("a second run", func() bool { return len(r.runs(issue)) == 2 })
+	r.wantCancelled(id, "its issue was edited")
+}
+
+func TestAStackOnNothingIsPointedOut(t *testing.T) {
+	r := newRig(t)
+	below, above := r.open(ann), r.open(ann)
+	r.obeyed(below, ann, "/factory run --stack", "`--stack` has no effect")
+	r.obeyed(above, ann, fmt.Sprint("/factory run --stack --after #", below.Number))
+	if !r.askInShell(r.open(ann), run.Options{Stack: true}).Unstacked {
+		t.Error("the desk does not tell the other doors")
+	}
 }

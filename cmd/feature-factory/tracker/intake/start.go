@@ -27,6 +27,8 @@ func (p *poller) start(ctx context.Context, a ask, issue github.Issue, c desk.Co
 	if c.Order, err = p.order(ctx, a, issue); err != nil {
 		return "", err
 	}
+	ref, _ := factory.ParseReference(fmt.Sprint("#", issue.Number))
+	c.References = []factory.Reference{ref}
 	last, err := p.runOfIssue(a)
 	isLive := last.ID != "" && last.State != run.Ended
 	switch {
@@ -35,26 +37,35 @@ func (p *poller) start(ctx context.Context, a ask, issue github.Issue, c desk.Co
 	case last.State == run.Finishing: // The ask would join it, and end with it.
 		return "", errLater
 	case isLive && buildsOtherText(&last, c.Order.Version):
-		replacing := ask{key: a.key + ":replace", by: a.by}
-		return "", cmp.Or(p.cancel(ctx, replacing, &last, "its issue was edited, and asked for again"), errLater)
+		return "", cmp.Or(p.makeWay(ctx, a, c, last), errLater)
 	case hasStoppedSince(last, a.at):
 		return p.joined(last), nil
 	}
 
-	ref, _ := factory.ParseReference(fmt.Sprint("#", issue.Number))
-	c.References = []factory.Reference{ref}
-	r, how, err := p.setGoing(ctx, a, c)
+	r, admitted, err := p.setGoing(ctx, a, c)
 	wantsAnyRun := c.Options == run.Options{} && c.Text == ""
 	switch {
 	case refusal.Is(err) && isLive && wantsAnyRun: // To the desk, a run in another mode or with a steer is other work.
 		return p.joined(last), nil
 	case err != nil:
 		return "", err
-	case how == admission.Created || how == admission.Revived: // The run's status comment says all there is to say.
-		return "", nil
-	default:
+	case admitted.How != admission.Created && admitted.How != admission.Revived:
 		return p.joined(r), nil
+	case admitted.Unstacked:
+		return markdown.Unstacked, nil
+	default: // The run's status comment says all there is to say.
+		return "", nil
 	}
+}
+
+// makeWay cancels the run of an issue's earlier text, unless the ask for its present text would be refused for its options.
+func (p *poller) makeWay(ctx context.Context, a ask, c desk.Command, stale run.Run) error {
+	c.Given = a.at
+	if err := p.Desk.CheckReplacement(ctx, p.caller(a), c, stale.ID); err != nil {
+		return err
+	}
+	replacing := ask{key: a.key + ":replace", by: a.by}
+	return p.cancel(ctx, replacing, &stale, "its issue was edited, and asked for again")
 }
 
 // hasStoppedSince reports whether a run has stopped short after an ask was made. That ask was for the
@@ -82,19 +93,19 @@ func (p *poller) find(a ask, name string) (run.Run, error) {
 
 // setGoing gives a command that starts or joins the run of an ask's issue, and notes
 // where the ask stands among the issue's events, so that only later ones withdraw it.
-func (p *poller) setGoing(ctx context.Context, a ask, c desk.Command) (run.Run, admission.How, error) {
+func (p *poller) setGoing(ctx context.Context, a ask, c desk.Command) (run.Run, desk.Admission, error) {
 	event, err := p.newestEventBy(ctx, a)
 	if err != nil {
-		return run.Run{}, "", err
+		return run.Run{}, desk.Admission{}, err
 	}
 	c.Given = a.at
 	done, err := p.Desk.Do(ctx, p.caller(a), c)
 	if err != nil {
-		return run.Run{}, "", err
+		return run.Run{}, desk.Admission{}, err
 	}
 	r, err := p.Desk.Get(done.Admissions[0].Run)
 	p.state.record(a.number).LastStart = lastStart{Attempt: r.WantedSince(), At: a.at, Event: event}
-	return r, done.Admissions[0].How, err
+	return r, done.Admissions[0], err
 }
 
 // newestEventBy returns the id of the newest event that an ask's issue had when the ask was made.

@@ -19,6 +19,9 @@ func Joined(v desk.View, public func(string) string) string {
 		"Its result will be posted here.")
 }
 
+// Unstacked is the reply to an ask that has `--stack` and nothing to stand on.
+const Unstacked = "It is built on its base, since `--stack` has no effect without `--after` or an issue that blocks this one."
+
 // advice matches a command about one run, as the desk's refusals spell it.
 const advice lazy.Regexp = `\b(?:feature-factory )?` +
 	`(approve|changes|steer|cancel|stop|retry|resume|status|result|revise|diff|clean|urgent) (ff-[0-9a-f]{8})\b`

@@ -101,6 +101,16 @@ func (s subject) product() string {
 
 // next words what a writer can do about an ended run. It returns "" if nothing is left to do.
 func (s subject) next() string {
+	step := s.nextStep()
+	bringsDriverBack := s.Pull == nil && s.Revision == nil && !s.Replaced && s.RetriedAs == "" && (s.Resumable || s.Retriable)
+	if !s.Unvetted || !bringsDriverBack || s.Outcome == run.Completed {
+		return step
+	}
+	return sentences(step, "That is refused if the issue's author has no write access, since the driver would fetch the issue again.",
+		"Then comment "+command("run")+", to have the text that you see built afresh.")
+}
+
+func (s subject) nextStep() string {
 	revise := "comment " + command("revise <text>") + " on the pull request"
 	resume := "comment " + command("resume")
 	switch {
@@ -108,6 +118,8 @@ func (s subject) next() string {
 		return ""
 	case s.Revision != nil:
 		return "To ask for a change afresh, " + revise + "."
+	case s.Outcome == run.Completed && s.Broken != nil && s.Broken.Below != "":
+		return "It is not ready to merge. It is red as the pull request below it is, and takes that one's repair in by itself."
 	case s.Outcome == run.Completed && s.Broken != nil:
 		return "It is not ready to merge. To have it repaired, " + revise + "."
 	case s.Outcome == run.Completed:
@@ -118,6 +130,8 @@ func (s subject) next() string {
 		return "To have it changed, " + revise + ". To have it followed again, " + resume + " here."
 	case s.RetriedAs != "":
 		return "It has been retried as run `" + s.RetriedAs + "`."
+	case s.Replaced:
+		return "A later run has taken its place."
 	case s.Resumable && s.needsOperator():
 		return "Once that is mended, " + resume + " to go on."
 	case s.Resumable && s.Ungated:
