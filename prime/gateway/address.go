@@ -17,7 +17,7 @@ const gitRoot = "/git/"
 func pathOf(address string) string {
 	scheme, rest, isURL := strings.Cut(address, "://")
 	switch {
-	case isURL && scheme != "file":
+	case isURL && scheme != "file" && !strings.ContainsAny(scheme, "/:"):
 	case strings.HasPrefix(folderOf(address), "/"):
 		scheme, rest = "file", folderOf(address)[1:]
 	default:

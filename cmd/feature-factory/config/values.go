@@ -27,6 +27,9 @@ func text(s string) (string, error) {
 	if s = strings.TrimSpace(s); s == "" {
 		return "", errEmpty
 	}
+	if strings.Contains(s, "\x00") { // No path, argument or variable can hold one.
+		return "", errors.New(`the value has a NUL character, as "\0" gives: put it in single quotes`)
+	}
 	return s, nil
 }
 

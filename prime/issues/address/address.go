@@ -25,7 +25,7 @@ type Command struct {
 // Find returns the command in a comment: the first of its author's own lines that begins with /factory or with
 // @account. A quotation, a list, a heading or code holds none. An empty account means that no mention is for us.
 func Find(body, account string) (Command, bool) {
-	body = strings.ReplaceAll(body, "\r\n", "\n")
+	body = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(body) // To Markdown, each of these ends a line.
 	for _, line := range visible.OwnLines(body) {
 		start := strings.LastIndex(body[:line.Start], "\n") + 1
 		address, words := cutWord(body[start:])

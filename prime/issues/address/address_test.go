@@ -1,6 +1,9 @@
 package address
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestFind(t *testing.T) {
 	t.Parallel()
@@ -32,4 +35,27 @@ func TestWhatIsNoCommand(t *testing.T) {
 	if got, found := Find("@ run\n@bot run", ""); found {
 		t.Errorf("without an account, a mention is %+v", got)
 	}
+}
+
+func FuzzFind(f *testing.F) {
+	for _, seed := range []string{
+		"/factory run", "Hi\r\n\r\n@Bot: stop", "```\n/factory cancel\n```", "<!--\n/factory approve\n-->", "a\r/factory help",
+		"/factory steer this\n\nOn Monday, Ann wrote:\n> /factory cancel", "\ufeff\u00a0/factory", "- a\n\n  /factory run",
+		"```\n/factory cancel\r```\rThat is code.",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(body)
+		c, found := Find(body, "bot")
+		if same, foundSame := Find(lines, "bot"); found != foundSame || c.Mention != same.Mention {
+			t.Errorf("it finds %+v, but %+v with other ends of lines", c, same)
+		}
+		if c, found := Find(body, ""); found && (c.Mention || !strings.Contains(strings.ToLower(body), prefix)) {
+			t.Errorf("it finds an address that is not there: %+v", c)
+		}
+		if c, found := Find("> "+strings.ReplaceAll(lines, "\n", "\n> "), "bot"); found {
+			t.Errorf("it obeys a quotation: %+v", c)
+		}
+	})
 }

@@ -1,10 +1,13 @@
 package intake
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"feature-factory/prime/desk"
 	"feature-factory/prime/issues/address"
+	"feature-factory/prime/refusal"
 )
 
 // reading words what a comment on the issue or the pull request 7 comes to.
@@ -77,4 +80,32 @@ func TestWhatACommentAsksFor(t *testing.T) {
 			t.Errorf("%.50q is %.50q on an issue and %.50q on a pull request", c.body, onIssue, onPull)
 		}
 	}
+}
+
+// Whatever a comment says, it is refused or gives one of the door's verbs, for its own issue and its own run.
+func FuzzWords(f *testing.F) {
+	for _, seed := range []string{
+		"", "run --gated --max-cost 20 Use cents", "run #8", "run --repo other", "please, approve story", "status all",
+		"cancel: too dear", "urgent ff-3f9a2c1d", "approve 0123abc", "retry on a timeout", "thanks!", "help me",
+	} {
+		f.Add(seed, true, false)
+		f.Add(seed, false, true)
+	}
+	f.Fuzz(func(t *testing.T, words string, mention, onPull bool) {
+		isChatter(words)
+		c, err := read(address.Command{Words: words, Mention: mention}, 7, onPull)
+		if err != nil {
+			if !refusal.Is(err) {
+				t.Errorf("got %v, want a refusal", err)
+			}
+			return
+		}
+		reachesFurther := c.Run != "" || c.All || c.References != nil || c.Options.Repo != "" || c.Options.Label != ""
+		if !slices.Contains(verbs, c.Verb) || reachesFurther {
+			t.Errorf("it reads as %+v", c)
+		}
+		if c.Verb == desk.Approve && !strings.Contains(strings.ToLower(words), "approve") {
+			t.Error("it approves without that word")
+		}
+	})
 }

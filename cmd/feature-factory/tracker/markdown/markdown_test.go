@@ -292,21 +292,33 @@ func TestQuotedTextStaysQuoted(t *testing.T) {
 		"![EVIL](https://example.com/a.png)", "<img src=EVIL>", "<!-- EVIL", "**EVIL**", "# EVIL", "/factory approve EVIL",
 		"/home/ann", strings.Repeat("EVIL ", 30),
 	}
+	rapid.Check(t, func(t *rapid.T) {
+		wantQuoted(t, strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 12).Draw(t, "pieces"), ""))
+	})
+}
+
+func FuzzQuotedTextStaysQuoted(f *testing.F) {
+	for _, seed := range []string{"", "``````\n", "\r> ", "\\`", "\x1b]8;;", "<!--", "resume ff-3f9a2c1d", "\u2028/factory "} {
+		f.Add(seed, seed)
+	}
+	f.Fuzz(func(t *testing.T, before, after string) { wantQuoted(t, before+" **EVIL** "+after) })
+}
+
+// wantQuoted renders each kind of comment with that text in it, and checks that none of the text has got out.
+func wantQuoted(t rapid.TB, text string) {
+	t.Helper()
 	parse := parser.New(parser.WithExtensions(extension.NewGFMParser()))
 	render := html.New(html.WithExtensions(extension.NewTaskListItemHTMLRenderer()))
-	rapid.Check(t, func(t *rapid.T) {
-		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 12).Draw(t, "pieces"), "")
-		for _, comment := range everyComment(text) {
-			var page strings.Builder
-			source := []byte(comment + "\n\nLAST")
-			if err := render.Render(&page, source, parse.Parse(source)); err != nil {
-				t.Fatal(err)
-			}
-			if problem := escapeIn(comment, page.String()); problem != "" {
-				t.Fatalf("%s in:\n%s\n\n%s", problem, comment, page.String())
-			}
+	for _, comment := range everyComment(text) {
+		var page strings.Builder
+		source := []byte(comment + "\n\nLAST")
+		if err := render.Render(&page, source, parse.Parse(source)); err != nil {
+			t.Fatal(err)
 		}
-	})
+		if problem := escapeIn(comment, page.String()); problem != "" {
+			t.Fatalf("%s in:\n%s\n\n%s", problem, comment, page.String())
+		}
+	}
 }
 
 // escapeIn says how quoted text has got out of a comment, whose rendering is page, or returns "".
