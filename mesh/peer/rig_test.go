@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"go.uber.org/goleak"
 
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/meshtest"
@@ -27,23 +26,16 @@ import (
 	"feature-factory/mesh/repowire/sim"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/guard"
+	"feature-factory/prime/desk/desktest"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/settings"
 	"feature-factory/prime/statedir"
 	"feature-factory/prime/supervisor"
-	"feature-factory/prime/warden"
 	"feature-factory/profiles"
 )
 
-func TestMain(m *testing.M) {
-	primesim.Main()
-	guard.Main()
-	warden.Main()
-	// The guard of a run that a scenario leaves live outlasts its service, as it is meant to.
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("feature-factory/prime/guard.Dir.start.func1"))
-}
+func TestMain(m *testing.M) { desktest.Main(m) }
 
 var operator = desk.Caller{Role: desk.Operator}
 

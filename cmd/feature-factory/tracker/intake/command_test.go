@@ -21,10 +21,10 @@ func TestEachVerbOnAnIssue(t *testing.T) {
 	r.obeyed(issue, ann, "/factory", "`/factory approve`")
 	r.obeyed(issue, ann, "/factory status", "has had no run")
 	r.obeyed(issue, ann, "/factory run --profile nope", "there is no profile")
-	r.obeyed(issue, ann, "/factory run --repo "+r.checkout, "takes no --repo")
+	r.obeyed(issue, ann, "/factory run --repo "+r.Checkout, "takes no --repo")
 	r.obeyed(issue, ann, "/factory run --base nope", "nope")
 	r.obeyed(issue, ann, "/factory run --profile "+token, "there is no profile")
-	r.obeyed(issue, ann, "/factory "+r.checkout, "is not a command")
+	r.obeyed(issue, ann, "/factory "+r.Checkout, "is not a command")
 	r.obeyed(issue, ann, "/factory pause", "is not a command")
 	r.wantRuns(issue, 0)
 
@@ -115,7 +115,7 @@ func TestMentionsThatCannotBeFollowedGetOneReply(t *testing.T) {
 func TestAnAnswerDecidesOnlyAGateThatWasShownAboveIt(t *testing.T) {
 	r := newWorkingRig(t, primesim.Mishap{At: "story", Kind: primesim.Question, Text: "CSV or JSON?"})
 	// Neither setting is about GitHub.
-	r.desk.Access = func() desk.Access { return desk.Access{Approver: "lead", Peers: []string{"planner"}} }
+	r.Desk.Access = func() desk.Access { return desk.Access{Approver: "lead", Peers: []string{"planner"}} }
 	r.restart()
 	issue, id := r.commanded("--gated")
 	r.await(id, run.Waiting)
@@ -203,7 +203,7 @@ func TestEachVerbOnAPullRequest(t *testing.T) {
 	r.wantRevisions(id, 1)
 
 	p.Close()
-	theirs, err := r.site.Open(sim.NewPull{Title: "Theirs", Head: revision.PullRef().Branch, Base: "main"})
+	theirs, err := r.Site.Open(sim.NewPull{Title: "Theirs", Head: revision.PullRef().Branch, Base: "main"})
 	r.check(err)
 	r.ignored(theirs, bob, "/factory revise This is not ours")
 }
@@ -238,7 +238,7 @@ func TestCommandsOnCode(t *testing.T) {
 	text := r.wantRevisions(id, 1)[0].Text
 	r.wantParts(text, "Fix that", "This leaks the file", `"a.go", at line 3`)
 	if strings.Contains(text, "token") || !r.hasEyes(asked) {
-		t.Errorf("the reactions are %q, and the task is:\n%s", r.site.Comment(asked).Reactions, text)
+		t.Errorf("the reactions are %q, and the task is:\n%s", r.Site.Comment(asked).Reactions, text)
 	}
 
 	var draft, edited int64
@@ -283,8 +283,8 @@ func TestAFollowerLeavesCommandsToTheDoorAndCompletesAtItsMerge(t *testing.T) {
 	p := r.pullOf(id, run.Following)
 	p.Comment(bob, "It fails on -1.\n/factory revise Handle that")
 	p.Inline(bob, sim.Inline{Path: "a.go", Line: 1, Body: "@factory please rename it"})
-	before := len(r.hub.Requests())
-	r.until("the follower to have read them", func() bool { return len(having(r.hub.Requests()[before:], "/reviews")) > 5 })
+	before := len(r.Hub.Requests())
+	r.until("the follower to have read them", func() bool { return len(having(r.Hub.Requests()[before:], "/reviews")) > 5 })
 	r.wantRevisions(id, 0)
 
 	r.poll()
@@ -313,7 +313,7 @@ func TestACommentHasNoDriverFetchAStrangersIssue(t *testing.T) {
 	id := r.askInShell(issue, run.Options{}).Run
 	r.until("its issue to be read", func() bool { return r.get(id).Ticket.Issue.Number != 0 })
 	r.cancel(id)
-	result := func(id string) string { return markdown.Result(r.desk.View(r.get(id)), strings.Clone) }
+	result := func(id string) string { return markdown.Result(r.Desk.View(r.get(id)), strings.Clone) }
 	r.wantParts(result(id), "no write access", "`/factory run`")
 	r.obeyed(issue, bob, "/factory resume", "would fetch the issue again")
 	r.obeyed(issue, bob, "/factory retry", "would fetch the issue again")
@@ -334,14 +334,14 @@ func TestARetryAndARevisionWaitForTheMachineAndDoNotQuoteIt(t *testing.T) {
 	r, id, p := newPull(t)
 	issue, cancelled := r.labelled(ann)
 	r.cancel(cancelled)
-	r.edit(func(s *settings.Settings, _ *settings.Repo) { s.Skills = []string{"/opt/PRIVATE/skill"} })
+	r.Edit(func(s *settings.Settings, _ *settings.Repo) { s.Skills = []string{"/opt/PRIVATE/skill"} })
 	issue.Comment(bob, "/factory retry")
 	p.Comment(bob, "/factory revise Handle negative input")
 	_ = r.try()
 	r.wantReplies(issue, "operator has mended")
 	r.wantReplies(p, "operator has mended")
 
-	r.edit(func(s *settings.Settings, _ *settings.Repo) { s.Skills = nil })
+	r.Edit(func(s *settings.Settings, _ *settings.Repo) { s.Skills = nil })
 	r.pollUntil("the retry", func() bool { return len(r.runs(issue)) == 2 })
 	r.settle()
 	r.wantRevisions(id, 1)

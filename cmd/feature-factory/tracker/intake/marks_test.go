@@ -43,7 +43,7 @@ func TestOnlyAWritersLabelStartsARun(t *testing.T) {
 		t.Errorf("%d asks are logged as ignored:\n%s", n, r.log.String())
 	}
 
-	r.site.SetPermission(triager, "write") // That does not turn an old label into an ask.
+	r.Site.SetPermission(triager, "write") // That does not turn an old label into an ask.
 	others[0].Comment(stranger, "Any news?")
 	r.restart()
 	r.settle()
@@ -120,7 +120,7 @@ func TestANewLabelGoesOnWithStoppedWorkAndNotWithCompletedWork(t *testing.T) {
 
 func TestALabelThatIsPutBackBetweenTwoPollsIsNoticed(t *testing.T) {
 	r := newRig(t)
-	r.hub.SetQuietLabels(true)
+	r.Hub.SetQuietLabels(true)
 	issue, id := r.labelled(ann)
 	r.settle()
 	for n, age := range []time.Duration{0, time.Hour} {
@@ -217,9 +217,9 @@ func TestAnIssueHasOneDriverWhicheverDoorComesFirst(t *testing.T) {
 // askInAnotherClone has the operator ask for an issue in a second clone, which has no label. It returns the run.
 func (r *rig) askInAnotherClone(issue *sim.Issue) string {
 	r.Helper()
-	clone := filepath.Join(r.dir, "clone")
-	r.git("clone", filepath.Join(r.dir, "github", "hosted", origin+".git"), clone)
-	r.edit(func(s *settings.Settings, repo *settings.Repo) {
+	clone := filepath.Join(r.Dir, "clone")
+	r.git("clone", filepath.Join(r.Dir, "github", "hosted", origin+".git"), clone)
+	r.Edit(func(s *settings.Settings, repo *settings.Repo) {
 		s.Repos = append(s.Repos, settings.Repo{Path: clone, EnvFile: repo.EnvFile})
 	})
 	link, _ := factory.ParseReference(fmt.Sprint(origin, "#", issue.Number))
@@ -266,10 +266,10 @@ func TestAsksAreTakenInTheOrderInWhichTheyWereMade(t *testing.T) {
 // snapshotOf returns the copy of an issue that a run's driver is given.
 func (r *rig) snapshotOf(built run.Run) string {
 	r.Helper()
-	built, err := r.service.View.Runs.WithText(built)
+	built, err := r.Supervisor.View.Runs.WithText(built)
 	r.check(err)
 	name := filepath.Base(built.Argument)
-	text, err := os.ReadFile(filepath.Join(r.service.View.Dir.Requests(), name))
+	text, err := os.ReadFile(filepath.Join(r.Supervisor.View.Dir.Requests(), name))
 	r.check(err)
 	return string(text)
 }
@@ -318,7 +318,7 @@ func TestAnEditThatTheWriterMayHaveMissedNeedsANewLabel(t *testing.T) {
 			issue := r.open(stranger)
 			r.at(-time.Minute, func() { change(issue) })
 			r.at(-labelledAgo, func() { issue.Label(ann, label) })
-			r.hub.LoseReply() // The second try of the same ask must not count as a warned one.
+			r.Hub.LoseReply() // The second try of the same ask must not count as a warned one.
 			r.pollUntil("the refusal", func() bool { return len(bodies(issue)) > 0 })
 			r.settle()
 			r.wantReplies(issue, "may not be what they saw")
@@ -421,9 +421,9 @@ func TestTheTokensOwnAccountCountsOnlyWhileNoRunCanHoldTheToken(t *testing.T) {
 	}
 	r.wantParts(r.log.String(), "the token's own account counts for nothing")
 
-	r.edit(func(s *settings.Settings, _ *settings.Repo) { s.Confine.Off = false })
-	launch := admission.Launch{Arguments: "--autonomous SHOP-7", Host: run.Host{Dir: r.checkout}}
-	launched, err := r.desk.Launch(r.ctx, desk.Caller{Role: desk.Operator, Dir: r.checkout}, launch)
+	r.Edit(func(s *settings.Settings, _ *settings.Repo) { s.Confine.Off = false })
+	launch := admission.Launch{Arguments: "--autonomous SHOP-7", Host: run.Host{Dir: r.Checkout}}
+	launched, err := r.Desk.Launch(r.ctx, desk.Caller{Role: desk.Operator, Dir: r.Checkout}, launch)
 	r.check(err)
 	r.do(desk.Command{Verb: desk.Pause})
 	if counts(0) {

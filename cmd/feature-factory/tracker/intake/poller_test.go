@@ -20,7 +20,7 @@ import (
 // openAt replaces the poller by that of a door which is opened at that time from now.
 func (r *rig) openAt(offset time.Duration) {
 	r.Helper()
-	openings, err := open(r, doorsOf(r.desk), time.Now().Add(offset))
+	openings, err := open(r, doorsOf(r.Desk), time.Now().Add(offset))
 	r.check(err)
 	r.poller = newPoller(r.config(), openings[0])
 }
@@ -62,9 +62,9 @@ func TestEarlierLabelsAreListedAndNotStarted(t *testing.T) {
 
 func TestALabelCountsFromWhenItWasTurnedOnAlthoughGitHubWasDown(t *testing.T) {
 	r := newRig(t)
-	r.hub.SetQuietLabels(true)
+	r.Hub.SetQuietLabels(true)
 	earlier, meanwhile := r.labelledEarlier(), r.open(ann)
-	r.hub.SetOutage(true)
+	r.Hub.SetOutage(true)
 	r.openAt(-time.Minute)
 	for n := 1; n <= patience; n++ {
 		_ = r.try()
@@ -73,7 +73,7 @@ func TestALabelCountsFromWhenItWasTurnedOnAlthoughGitHubWasDown(t *testing.T) {
 		}
 	}
 	meanwhile.Label(ann, label)
-	r.hub.SetOutage(false)
+	r.Hub.SetOutage(false)
 	r.poll()
 	r.onlyRun(meanwhile)
 	r.wantUntouched(earlier)
@@ -83,7 +83,7 @@ func TestALabelCountsFromWhenItWasTurnedOnAlthoughGitHubWasDown(t *testing.T) {
 func TestTheDoorOpensAndShutsWithTheLabel(t *testing.T) {
 	r := newRig(t)
 	setLabel := func(name string) {
-		r.edit(func(_ *settings.Settings, repo *settings.Repo) { repo.Label = name })
+		r.Edit(func(_ *settings.Settings, repo *settings.Repo) { repo.Label = name })
 	}
 	setLabel("")
 	ctx, stop := context.WithCancel(r.ctx)
@@ -186,12 +186,7 @@ func TestAnAskWaitsForTheOperator(t *testing.T) {
 
 func TestAnAskWaitsForAToken(t *testing.T) {
 	r := newRig(t)
-	env := r.env
-	setEnv := func(to []string) {
-		defer r.lock()()
-		r.env = to
-	}
-	setEnv(nil)
+	env := r.SwapEnv(nil)
 	issue := r.open(ann)
 	issue.Label(ann, label)
 	if sent := r.requestsDuring(func() { _, _ = r.try(), r.try() }); len(sent) > 0 {
@@ -201,7 +196,7 @@ func TestAnAskWaitsForAToken(t *testing.T) {
 	if n := strings.Count(r.log.String(), "not being acted on"); n != 1 {
 		t.Errorf("that is logged %d times", n)
 	}
-	setEnv(env)
+	r.SwapEnv(env)
 	r.poll()
 	r.onlyRun(issue)
 }
@@ -233,16 +228,16 @@ func TestAnAskWaitsForRoomInTheQueue(t *testing.T) {
 func TestNothingIsLostOrDoubledByAnAccident(t *testing.T) {
 	for name, accident := range map[string]func(r *rig){
 		"an outage": func(r *rig) {
-			r.hub.SetOutage(true)
+			r.Hub.SetOutage(true)
 			_ = r.try()
-			r.hub.SetOutage(false)
+			r.Hub.SetOutage(false)
 		},
 		"a lost reply": func(r *rig) {
-			r.hub.LoseReply()
+			r.Hub.LoseReply()
 			_ = r.try()
 		},
 		"a lost reply and a crash": func(r *rig) {
-			r.hub.LoseReply()
+			r.Hub.LoseReply()
 			_ = r.try()
 			r.loseState()
 		},
@@ -281,7 +276,7 @@ func TestNothingIsLostOrDoubledByAnAccident(t *testing.T) {
 
 func TestAnIssueThatCannotBeAnsweredIsStillObeyed(t *testing.T) {
 	r := newRig(t)
-	r.hub.SetToken(token, sim.Token{Without: []string{"issues=write"}}) // GitHub answers in the same way for a locked issue.
+	r.Hub.SetToken(token, sim.Token{Without: []string{"issues=write"}}) // GitHub answers in the same way for a locked issue.
 	issue, id := r.labelled(ann)
 	issue.Comment(ann, "/factory nonsense")
 	issue.Comment(ann, "/factory cancel")
@@ -294,8 +289,8 @@ func TestAnIssueThatCannotBeAnsweredIsStillObeyed(t *testing.T) {
 
 func TestALabelWaitsUntilTheDefaultBranchIsKnown(t *testing.T) {
 	r := newRig(t)
-	bare := filepath.Join(r.dir, "github", "hosted", origin+".git")
-	r.git("-C", r.checkout, "remote", "set-head", "origin", "--delete")
+	bare := filepath.Join(r.Dir, "github", "hosted", origin+".git")
+	r.git("-C", r.Checkout, "remote", "set-head", "origin", "--delete")
 	r.git("-C", bare, "symbolic-ref", "HEAD", "refs/heads/none")
 	issue := r.open(ann)
 	issue.Label(ann, label)

@@ -4,48 +4,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"feature-factory/cmd/feature-factory/tracker/report"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/desk/desktest"
 	"feature-factory/prime/factory"
-	"feature-factory/prime/github"
 	"feature-factory/prime/github/sim"
-	"feature-factory/prime/guard"
-	"feature-factory/prime/pull"
 	"feature-factory/prime/pullrequests"
 	"feature-factory/prime/run"
 	"feature-factory/prime/settings"
-	"feature-factory/prime/statedir"
-	"feature-factory/prime/supervisor"
-	"feature-factory/prime/warden"
-	"feature-factory/profiles"
 )
 
-func TestMain(m *testing.M) {
-	primesim.Main()
-	guard.Main()
-	warden.Main()
-	// The guard of a run that a test leaves live outlasts its service, as it is meant to.
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("feature-factory/prime/guard.Dir.start.func1"))
-}
+func TestMain(m *testing.M) { desktest.Main(m) }
 
 const (
-	origin = "example/shop"
+	origin = desktest.Origin
 	label  = "factory"
-	token  = "service-token-0123456789"
+	token  = desktest.Token
 
 	// These are people. The first two have write access.
 	ann, bob, triager, stranger = "ann", "bob", "tess", "stan"
@@ -54,22 +38,13 @@ const (
 // A rig is a real service over a simulated Prime and a simulated GitHub. Its poller polls only when it is told to.
 type rig struct {
 	*testing.T
-	ctx      context.Context
-	dir      string
-	checkout string
-	prime    *primesim.Sim
-	hub      *sim.Server
-	site     *sim.Repo
-	service  *supervisor.Supervisor
-	desk     desk.Desk
-	poller   *poller
+	*desktest.Service
+	ctx    context.Context
+	poller *poller
 
-	mu       sync.Mutex // guards the rest
-	settings *settings.Settings
-	broken   error // of the configuration
-	env      []string
-	writes   int // of the door, to the journal
-	log      strings.Builder
+	mu     sync.Mutex // guards the rest
+	writes int        // of the door, to the journal
+	log    strings.Builder
 }
 
 // newRig returns a rig whose door was opened an hour ago, and whose queue is paused, so that no driver starts.
@@ -92,79 +67,18 @@ func newWorkingRig(t *testing.T, mishaps ...primesim.Mishap) *rig {
 func openRig(t *testing.T, play primesim.Play) *rig {
 	t.Helper()
 	t.Parallel()
-	dir, err := os.MkdirTemp("/tmp", "ff-intake-") //nolint:usetesting // t.TempDir is too long for a socket
-	r := &rig{T: t, dir: dir, env: []string{"GH_TOKEN=" + token, "FACTORY_PUBLISHING_IDENTITY=" + sim.Login}}
-	r.check(err)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 90*time.Second)
-	r.ctx = ctx
-
-	var bare string
-	r.checkout, bare, err = primesim.NewHostedRepo(filepath.Join(dir, "github"), primesim.Hosted{})
-	r.check(err)
-	r.hub, err = sim.Start(sim.Options{Limit: 1_000_000, CI: func(sim.Build) []sim.Job { return []sim.Job{{Name: "test"}} }})
-	r.check(err)
-	r.site = r.hub.AddRepo(origin, bare)
+	t.Cleanup(cancel)
+	r := &rig{T: t, Service: desktest.Start(t, label, play), ctx: ctx}
 	for login, level := range map[string]string{ann: "write", bob: "admin", triager: "read", "helper[bot]": "write"} {
-		r.site.SetPermission(login, level)
+		r.Site.SetPermission(login, level)
 	}
-	r.prime, err = primesim.Install(filepath.Join(dir, "prime"), primesim.Script{Default: play})
-	r.check(err)
-
-	r.settings = &settings.Settings{
-		Prime: r.prime.Exe, MaxRuns: 2, Profiles: profiles.Builtin(), Confine: settings.Confine{Off: true},
-		Repos: []settings.Repo{{Path: r.checkout, Label: label, EnvFile: filepath.Join(dir, "env")}},
-	}
-	r.service, err = supervisor.Open(r.serviceConfig())
-	r.check(err)
-	r.desk = desk.New(r.service)
-	r.poller = newPoller(r.config(), opening{door: doorsOf(r.desk)[0], Since: wholeSecond(time.Now().Add(-time.Hour))})
-	t.Cleanup(func() {
-		r.check(r.service.Close())
-		r.prime.Close()
-		r.hub.Close()
-		cancel()
-		_ = os.RemoveAll(dir)
-	})
+	r.poller = newPoller(r.config(), opening{door: doorsOf(r.Desk)[0], Since: wholeSecond(time.Now().Add(-time.Hour))})
 	return r
 }
 
-func (r *rig) serviceConfig() supervisor.Config {
-	rules := run.DefaultRules()
-	rules.NudgeAfter = 100 * time.Millisecond
-	rules.Pull = pull.Pace{
-		Active: 60 * time.Millisecond, Settle: 50 * time.Millisecond,
-		Quiet: time.Hour, Recent: time.Hour, Lag: time.Hour, Appear: time.Hour, Outage: time.Hour,
-	}
-	state := statedir.Dir{Path: filepath.Join(r.dir, "state"), Sockets: filepath.Join(r.dir, "sockets")}
-	r.check(os.Mkdir(state.Path, 0o700))
-	machine := settings.Machine{
-		Dir: state,
-		Environ: []string{
-			"HOME=" + r.dir, "TMPDIR=" + r.dir, "PATH=" + os.Getenv("PATH"),
-			"GORACE=atexit_sleep_ms=0", "GIT_ALLOW_PROTOCOL=file:http", "GITHUB_API_URL=" + r.hub.URL,
-		},
-		ReadEnv: func(path string) ([]string, error) {
-			if path != filepath.Join(r.dir, "env") {
-				return nil, fs.ErrNotExist
-			}
-			defer r.lock()()
-			return r.env, nil
-		},
-	}
-	return supervisor.Config{
-		Settings: settings.Snapshot{Machine: machine, Settings: *r.settings},
-		Reload: func() (*settings.Settings, error) {
-			defer r.lock()()
-			return r.settings, r.broken
-		},
-		Rules:  rules,
-		GitHub: &github.Hub{Unpaced: true},
-		Log:    slog.New(slog.NewTextHandler(r.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
-	}
-}
-
 func (r *rig) config() Config {
-	return Config{Desk: r.desk, Store: r, Interval: 10 * time.Millisecond, Log: slog.New(slog.NewTextHandler(r, nil))}
+	return Config{Desk: r.Desk, Store: r, Interval: 10 * time.Millisecond, Log: slog.New(slog.NewTextHandler(r, nil))}
 }
 
 func (r *rig) lock() (unlock func()) {
@@ -179,13 +93,13 @@ func (r *rig) Write(p []byte) (int, error) {
 }
 
 // Setting implements [Store].
-func (r *rig) Setting(name string, v any) error { return r.service.Journal().Setting(name, v) }
+func (r *rig) Setting(name string, v any) error { return r.Supervisor.Journal().Setting(name, v) }
 
 // SetSetting implements [Store].
 func (r *rig) SetSetting(name string, v any) error {
 	defer r.lock()()
 	r.writes++
-	return r.service.Journal().SetSetting(name, v)
+	return r.Supervisor.Journal().SetSetting(name, v)
 }
 
 func (r *rig) check(err error) {
@@ -199,37 +113,25 @@ func (r *rig) git(args ...string) {
 	r.Helper()
 	args = append([]string{"-c", "user.name=Ann", "-c", "user.email=ann@example.invalid"}, args...)
 	cmd := exec.CommandContext(r.ctx, "git", args...)
-	cmd.Env = []string{"HOME=" + r.dir, "PATH=" + os.Getenv("PATH")}
+	cmd.Env = []string{"HOME=" + r.Dir, "PATH=" + os.Getenv("PATH")}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		r.Fatalf("git %s: %v\n%s", args, err, out)
 	}
 }
 
-// edit changes the configuration and its one repository.
-func (r *rig) edit(change func(*settings.Settings, *settings.Repo)) {
-	r.Helper()
-	unlock := r.lock()
-	edited := *r.settings
-	edited.Repos = slices.Clone(edited.Repos)
-	change(&edited, &edited.Repos[0])
-	r.settings = &edited
-	unlock()
-	r.check(r.desk.Refresh())
-}
-
 func (r *rig) useBotAccount() *rig {
-	r.edit(func(_ *settings.Settings, repo *settings.Repo) { repo.BotAccount = true })
+	r.Edit(func(_ *settings.Settings, repo *settings.Repo) { repo.BotAccount = true })
 	r.poller.BotAccount = true
 	return r
 }
 
 // setBroken breaks the configuration, or mends it. Its error quotes what must stay private.
 func (r *rig) setBroken(broken bool) {
-	defer r.lock()()
-	r.broken = nil
+	var err error
 	if broken {
-		r.broken = errors.New(r.dir + "/config.yaml: PRIVATE is no key")
+		err = errors.New(r.Dir + "/config.yaml: PRIVATE is no key")
 	}
+	r.BreakSettings(err)
 }
 
 // try polls once, as the poller's loop does.
@@ -281,20 +183,20 @@ func (r *rig) restart() {
 // loseState is restart, after which nothing is found stored.
 func (r *rig) loseState() {
 	r.Helper()
-	r.check(r.SetSetting(stateSetting(r.checkout), state{}))
+	r.check(r.SetSetting(stateSetting(r.Checkout), state{}))
 	r.restart()
 }
 
 // at has what happens on GitHub during do dated that far from now.
 func (r *rig) at(offset time.Duration, do func()) {
-	r.hub.SetClockOffset(offset)
-	defer r.hub.SetClockOffset(0)
+	r.Hub.SetClockOffset(offset)
+	defer r.Hub.SetClockOffset(0)
 	do()
 }
 
 // open opens an issue, a while ago.
 func (r *rig) open(author string) (issue *sim.Issue) {
-	r.at(-30*time.Minute, func() { issue = r.site.OpenIssue(author, "Export orders", "As CSV") })
+	r.at(-30*time.Minute, func() { issue = r.Site.OpenIssue(author, "Export orders", "As CSV") })
 	return issue
 }
 
@@ -323,7 +225,7 @@ func relabel(issue *sim.Issue) {
 // do gives a command of the operator's.
 func (r *rig) do(cmd desk.Command) desk.Reply {
 	r.Helper()
-	reply, err := r.desk.Do(r.ctx, desk.Caller{Role: desk.Operator, Dir: r.checkout}, cmd)
+	reply, err := r.Desk.Do(r.ctx, desk.Caller{Role: desk.Operator, Dir: r.Checkout}, cmd)
 	r.check(err)
 	return reply
 }
@@ -343,7 +245,7 @@ func (r *rig) cancel(id string) {
 
 func (r *rig) get(id string) run.Run {
 	r.Helper()
-	found, err := r.desk.Get(id)
+	found, err := r.Desk.Get(id)
 	r.check(err)
 	return found
 }
@@ -366,7 +268,7 @@ func (r *rig) wantRuns(issue *sim.Issue, n int) []run.Run {
 
 func (r *rig) runs(issue *sim.Issue) []run.Run {
 	r.Helper()
-	found, err := r.service.View.Runs.EveryNamed(fmt.Sprint("#", issue.Number))
+	found, err := r.Supervisor.View.Runs.EveryNamed(fmt.Sprint("#", issue.Number))
 	r.check(err)
 	return found
 }
@@ -394,7 +296,7 @@ func (r *rig) wantCancelled(id, reason string) {
 // wantEvents checks how many events of a type a run has had.
 func (r *rig) wantEvents(id string, kind run.EventType, n int) {
 	r.Helper()
-	_, events, err := r.desk.History(id, 0)
+	_, events, err := r.Desk.History(id, 0)
 	r.check(err)
 	if got := slices.DeleteFunc(events, func(e run.Event) bool { return e.Type != kind }); len(got) != n {
 		r.Fatalf("%s has %d events of type %s, want %d", id, len(got), kind, n)
@@ -439,7 +341,7 @@ func (r *rig) wantTexts(texts, parts []string) {
 	}
 	for i, text := range texts {
 		r.wantParts(text, parts[i])
-		for _, private := range []string{r.dir, token, "PRIVATE"} {
+		for _, private := range []string{r.Dir, token, "PRIVATE"} {
 			if strings.Contains(text, private) {
 				r.Fatalf("a reply shows %s:\n%s", private, text)
 			}
@@ -472,7 +374,7 @@ func (r *rig) ignored(on page, author, body string) {
 }
 
 func (r *rig) hasEyes(comment int64) bool {
-	return slices.Equal(r.site.Comment(comment).Reactions, []string{"eyes"})
+	return slices.Equal(r.Site.Comment(comment).Reactions, []string{"eyes"})
 }
 
 // wantUntouched checks that an issue has had no run, no reaction and no reply.
@@ -506,19 +408,19 @@ func (r *rig) pullOf(id string, state run.State) *sim.Pull {
 	if !ok {
 		r.Fatalf("it has no pull request: %+v", found.End)
 	}
-	return r.site.Pull(number)
+	return r.Site.Pull(number)
 }
 
 // wantRevisions returns a run's revisions with their texts, oldest first, of which there must be n.
 func (r *rig) wantRevisions(id string, n int) []run.Run {
 	r.Helper()
-	revisions, err := r.desk.RevisionsOf(id)
+	revisions, err := r.Desk.RevisionsOf(id)
 	r.check(err)
 	if len(revisions) != n {
 		r.Fatalf("%s has %d revisions, want %d", id, len(revisions), n)
 	}
 	for i := range revisions {
-		revisions[i], err = r.service.View.Runs.WithText(revisions[i])
+		revisions[i], err = r.Supervisor.View.Runs.WithText(revisions[i])
 		r.check(err)
 	}
 	return revisions
@@ -542,9 +444,9 @@ func (r *rig) wantEarlier(numbers ...int) {
 
 // requestsDuring returns the requests that GitHub gets during do.
 func (r *rig) requestsDuring(do func()) []sim.Request {
-	before := len(r.hub.Requests())
+	before := len(r.Hub.Requests())
 	do()
-	return r.hub.Requests()[before:]
+	return r.Hub.Requests()[before:]
 }
 
 func having(requests []sim.Request, part string) []sim.Request {

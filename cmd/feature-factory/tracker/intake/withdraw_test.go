@@ -12,8 +12,8 @@ import (
 
 func TestAnIssueThatIsNoLongerWantedCancelsItsRun(t *testing.T) {
 	r := newRig(t)
-	r.hub.SetQuietLabels(true)
-	elsewhere := r.hub.AddRepo("example/other", r.checkout)
+	r.Hub.SetQuietLabels(true)
+	elsewhere := r.Hub.AddRepo("example/other", r.Checkout)
 	for _, c := range []struct {
 		withdraw func(*sim.Issue)
 		reason   string
@@ -96,12 +96,12 @@ func TestLostAccessCancelsNothing(t *testing.T) {
 	_, labelled := r.labelled(ann)
 	_, commanded := r.commanded("")
 	for _, rights := range []sim.Token{{NoAccess: true}, {Revoked: true}, {Without: []string{"issues=read"}}} {
-		r.hub.SetToken(token, rights)
+		r.Hub.SetToken(token, rights)
 		if r.try() == nil {
 			t.Fatalf("a poll with %+v succeeded", rights)
 		}
 		r.wantParts(r.labelReport().Trouble, "GitHub answered")
-		r.hub.SetToken(token, sim.Token{})
+		r.Hub.SetToken(token, sim.Token{})
 		r.poll()
 		if trouble := r.labelReport().Trouble; trouble != "" {
 			t.Errorf("the digest still says %q", trouble)

@@ -36,7 +36,7 @@ func TestAGatedRunFromItsQuestionToItsPullRequest(t *testing.T) {
 	r.comment(j, "has a question", "> Shall @\u200bann get CSV?", "`/factory steer <answer>`")
 	r.do(operator, desk.Command{Verb: desk.Steer, Run: j.id, Text: "Yes"})
 
-	client := (&github.Hub{Unpaced: true}).Repo(r.hub.URL, origin, "intake-0123456789")
+	client := (&github.Hub{Unpaced: true}).Repo(r.Hub.URL, origin, "intake-0123456789")
 	for _, gate := range []string{"story", "brief", "pre_pr"} {
 		shown := r.comment(j, "`"+gate+"` gate", "The artifact", "`/factory changes <what>`")
 		waiting := r.await(j.id, run.Waiting)
@@ -56,7 +56,7 @@ func TestAGatedRunFromItsQuestionToItsPullRequest(t *testing.T) {
 	if body := r.footer(p, "`"+j.id+"`, which the operator asked for. Cost: $0."); strings.Count(body, "Closes") > 1 {
 		t.Errorf("the footer closes an issue that the driver knew of:\n%s", body)
 	}
-	if leaks := having(j, r.dir); len(leaks) > 0 || r.log.String() != "" {
+	if leaks := having(j, r.Dir); len(leaks) > 0 || r.log.String() != "" {
 		t.Errorf("local paths: %+v; log: %s", leaks, r.log.String())
 	}
 }
@@ -92,17 +92,17 @@ func TestEachAttemptHasOneResultWhateverGoesDown(t *testing.T) {
 	r.stop()
 	j := r.ask(run.Options{})
 	r.cancel(j.id)
-	r.hub.LoseReply()
+	r.Hub.LoseReply()
 	r.start().settle()
 	r.wantComments(j, 2)
 
 	resume(j.id)
 	r.comment(j, isStatus, "paused the queue")
-	r.hub.SetOutage(true)
+	r.Hub.SetOutage(true)
 	r.cancel(j.id)
 	r.until("a failure", func() bool { return len(r.requests(func(q sim.Request) bool { return q.Status >= 500 })) > 0 })
 	r.start()
-	r.hub.SetOutage(false)
+	r.Hub.SetOutage(false)
 	r.settle()
 	r.wantComments(j, 3)
 
@@ -228,7 +228,7 @@ func TestADeniedWriteIsLoggedOnceAndHoldsUpNoOther(t *testing.T) {
 	r.stop()
 	gone, other := r.ask(run.Options{}), r.ask(run.Options{})
 	gone.Delete()
-	r.hub.SetToken(reporterToken, sim.Token{FineGrained: true, Without: []string{"issues=write", "pull_requests=write"}})
+	r.Hub.SetToken(reporterToken, sim.Token{FineGrained: true, Without: []string{"issues=write", "pull_requests=write"}})
 	began := time.Now()
 	r.start()
 	isDenied := func(q sim.Request) bool { return isReporters(q) && q.Status == http.StatusForbidden }
@@ -237,7 +237,7 @@ func TestADeniedWriteIsLoggedOnceAndHoldsUpNoOther(t *testing.T) {
 		t.Errorf("it was tried again within %v", took)
 	}
 
-	r.hub.SetToken(reporterToken, sim.Token{})
+	r.Hub.SetToken(reporterToken, sim.Token{})
 	r.cancel(gone.id)
 	r.cancel(other.id)
 	r.comment(other, isStatus, "was cancelled")

@@ -3,10 +3,8 @@ package report_test
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,35 +13,22 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"feature-factory/cmd/feature-factory/tracker/report"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/desk/desktest"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/github"
 	"feature-factory/prime/github/sim"
-	"feature-factory/prime/guard"
 	"feature-factory/prime/issues"
-	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 	"feature-factory/prime/settings"
-	"feature-factory/prime/statedir"
-	"feature-factory/prime/supervisor"
-	"feature-factory/prime/warden"
-	"feature-factory/profiles"
 )
 
-func TestMain(m *testing.M) {
-	primesim.Main()
-	guard.Main()
-	warden.Main()
-	// The guard of a run that a test leaves live outlasts its service, as it is meant to.
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("feature-factory/prime/guard.Dir.start.func1"))
-}
+func TestMain(m *testing.M) { desktest.Main(m) }
 
 const (
-	origin = "example/shop"
+	origin = desktest.Origin
 	// reporterToken tells the reporter's comments from the service's other requests.
 	reporterToken = "reporter-0123456789"
 )
@@ -53,15 +38,8 @@ var operator = desk.Caller{Role: desk.Operator}
 // A rig is a real service over a simulated Prime and a simulated GitHub, with a reporter that can be stopped alone.
 type rig struct {
 	*testing.T
-	ctx      context.Context
-	dir      string
-	checkout string
-	prime    *primesim.Sim
-	hub      *sim.Server
-	site     *sim.Repo
-	service  *supervisor.Supervisor
-	desk     desk.Desk
-	settings atomic.Pointer[settings.Settings]
+	*desktest.Service
+	ctx context.Context
 
 	gap          time.Duration // It takes effect at the next start.
 	stop         func()
@@ -92,62 +70,12 @@ func (l *lockedLog) String() string {
 func newRig(t *testing.T, label string, play primesim.Play) *rig {
 	t.Helper()
 	t.Parallel()
-	dir, err := os.MkdirTemp("/tmp", "ff-report-") //nolint:usetesting // t.TempDir is too long for a socket
-	r := &rig{T: t, dir: dir, gap: 60 * time.Millisecond, stop: func() {}}
-	r.check(err)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 40*time.Second)
-	r.ctx = ctx
-
-	var bare string
-	r.checkout, bare, err = primesim.NewHostedRepo(filepath.Join(dir, "github"), primesim.Hosted{})
-	r.check(err)
-	r.hub, err = sim.Start(sim.Options{Limit: 1_000_000, CI: func(sim.Build) []sim.Job { return []sim.Job{{Name: "test"}} }})
-	r.check(err)
-	r.site = r.hub.AddRepo(origin, bare)
+	t.Cleanup(cancel)
 	play.Publish = true
-	r.prime, err = primesim.Install(filepath.Join(dir, "prime"), primesim.Script{Default: play})
-	r.check(err)
-
-	r.settings.Store(&settings.Settings{
-		Prime: r.prime.Exe, MaxRuns: 2, Profiles: profiles.Builtin(), Confine: settings.Confine{Off: true},
-		Repos: []settings.Repo{{Path: r.checkout, Label: label}},
-	})
-	r.service, err = supervisor.Open(r.serviceConfig())
-	r.check(err)
-	r.desk = desk.New(r.service)
-	t.Cleanup(func() {
-		r.stop()
-		r.check(r.service.Close())
-		r.prime.Close()
-		r.hub.Close()
-		cancel()
-		_ = os.RemoveAll(dir)
-	})
+	r := &rig{T: t, Service: desktest.Start(t, label, play), ctx: ctx, gap: 60 * time.Millisecond, stop: func() {}}
+	t.Cleanup(func() { r.stop() })
 	return r
-}
-
-func (r *rig) serviceConfig() supervisor.Config {
-	rules := run.DefaultRules()
-	rules.NudgeAfter = 100 * time.Millisecond
-	rules.Pull = pull.Pace{
-		Active: 60 * time.Millisecond, Settle: 50 * time.Millisecond,
-		Quiet: time.Hour, Recent: time.Hour, Lag: time.Hour, Appear: time.Hour, Outage: time.Hour,
-	}
-	state := statedir.Dir{Path: filepath.Join(r.dir, "state"), Sockets: filepath.Join(r.dir, "sockets")}
-	r.check(os.Mkdir(state.Path, 0o700))
-	machine := settings.Machine{
-		Dir: state,
-		Environ: append(primesim.Env(), "HOME="+r.dir, "TMPDIR="+r.dir, "PATH="+os.Getenv("PATH"),
-			"GORACE=atexit_sleep_ms=0", "GIT_ALLOW_PROTOCOL=file:http", "GITHUB_API_URL="+r.hub.URL),
-		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
-	}
-	return supervisor.Config{
-		Settings: settings.Snapshot{Machine: machine, Settings: *r.settings.Load()},
-		Reload:   func() (*settings.Settings, error) { return r.settings.Load(), nil },
-		Rules:    rules,
-		GitHub:   &github.Hub{Unpaced: true},
-		Log:      slog.New(slog.NewTextHandler(r.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
-	}
 }
 
 func (r *rig) check(err error) {
@@ -158,7 +86,7 @@ func (r *rig) check(err error) {
 }
 
 // Setting implements [report.Store].
-func (r *rig) Setting(name string, v any) error { return r.service.Journal().Setting(name, v) }
+func (r *rig) Setting(name string, v any) error { return r.Supervisor.Journal().Setting(name, v) }
 
 // SetSetting implements [report.Store].
 func (r *rig) SetSetting(name string, v any) error {
@@ -166,7 +94,7 @@ func (r *rig) SetSetting(name string, v any) error {
 	if r.crashOnStore.Load() {
 		return nil
 	}
-	return r.service.Journal().SetSetting(name, v)
+	return r.Supervisor.Journal().SetSetting(name, v)
 }
 
 // start starts a reporter with an empty cache, after stopping the one that runs.
@@ -175,10 +103,10 @@ func (r *rig) start() *rig {
 	r.stop()
 	hub := &github.Hub{Unpaced: true}
 	cfg := report.Config{
-		Desk: r.desk, Store: r, EditGap: r.gap, Log: slog.New(slog.NewTextHandler(&r.log, nil)),
+		Desk: r.Desk, Store: r, EditGap: r.gap, Log: slog.New(slog.NewTextHandler(&r.log, nil)),
 		Client: func(context.Context, string) (github.Client, string, error) {
 			r.clients.Add(1)
-			return hub.Repo(r.hub.URL, origin, reporterToken), origin, nil
+			return hub.Repo(r.Hub.URL, origin, reporterToken), origin, nil
 		},
 	}
 	ctx, cancel := context.WithCancel(r.ctx)
@@ -194,10 +122,7 @@ func (r *rig) start() *rig {
 
 func (r *rig) setLabel(label string) {
 	r.Helper()
-	edited := *r.settings.Load()
-	edited.Repos = []settings.Repo{{Path: r.checkout, Label: label}}
-	r.settings.Store(&edited)
-	r.check(r.desk.Refresh())
+	r.Edit(func(_ *settings.Settings, repo *settings.Repo) { repo.Label = label })
 }
 
 func (r *rig) until(what string, ok func() bool) {
@@ -213,8 +138,8 @@ func (r *rig) until(what string, ok func() bool) {
 
 func (r *rig) do(caller desk.Caller, cmd desk.Command) desk.Reply {
 	r.Helper()
-	caller.Dir = r.checkout
-	reply, err := r.desk.Do(r.ctx, caller, cmd)
+	caller.Dir = r.Checkout
+	reply, err := r.Desk.Do(r.ctx, caller, cmd)
 	r.check(err)
 	return reply
 }
@@ -232,14 +157,14 @@ type job struct {
 // ask has the operator ask for a new issue by its number.
 func (r *rig) ask(options run.Options) job {
 	r.Helper()
-	issue := r.site.OpenIssue("ann", "Export orders", "As CSV")
+	issue := r.Site.OpenIssue("ann", "Export orders", "As CSV")
 	return job{issue, r.do(operator, startCommand(issue, options)).Admissions[0].Run}
 }
 
 // askForSnapshot has a caller ask for a stranger's new issue.
 func (r *rig) askForSnapshot(caller desk.Caller, options run.Options) job {
 	r.Helper()
-	issue := r.site.OpenIssue("stranger", "Export orders", "As CSV")
+	issue := r.Site.OpenIssue("stranger", "Export orders", "As CSV")
 	cmd := startCommand(issue, options)
 	cmd.Order = &issues.Order{
 		Issue: run.Issue{Repo: origin, Number: issue.Number}, Title: "Export orders", Version: "1", Snapshot: "Export orders as CSV",
@@ -255,7 +180,7 @@ func startCommand(issue *sim.Issue, options run.Options) desk.Command {
 func (r *rig) await(id string, state run.State) (found run.Run) {
 	r.Helper()
 	r.until(id+" to be "+string(state), func() bool {
-		found, _ = r.desk.Get(id)
+		found, _ = r.Desk.Get(id)
 		return found.State == state
 	})
 	return found
@@ -302,13 +227,13 @@ func (r *rig) pullOf(id string) *sim.Pull {
 	if _, err := fmt.Sscan(filepath.Base(ended.PullRef().URL), &number); err != nil {
 		r.Fatalf("it has no pull request: %+v", ended.End)
 	}
-	return r.site.Pull(number)
+	return r.Site.Pull(number)
 }
 
 // settle waits until the reporter has noted every ending so far, and owes nothing.
 func (r *rig) settle() {
 	r.Helper()
-	endings, err := r.desk.EventsOfType(0, run.EventEnded)
+	endings, err := r.Desk.EventsOfType(0, run.EventEnded)
 	r.check(err)
 	r.until("all to be written", func() bool {
 		var ledger struct {
@@ -328,7 +253,7 @@ func (r *rig) wantComments(on thread, n int) {
 }
 
 func (r *rig) requests(match func(sim.Request) bool) []sim.Request {
-	return slices.DeleteFunc(r.hub.Requests(), func(request sim.Request) bool { return !match(request) })
+	return slices.DeleteFunc(r.Hub.Requests(), func(request sim.Request) bool { return !match(request) })
 }
 
 func isReporters(request sim.Request) bool { return request.Token == reporterToken }
