@@ -7,11 +7,11 @@ import (
 
 var (
 	// titleVerbs open the titles of tickets. Errands and review comments use them too, so they count only in a plain title.
-	titleVerbs = list(`hide, prevent, restrict, limit, require, reject, validate, warn, prompt, let, offer, suggest, include, exclude,
-		sort, filter, group, paginate, collapse, expand, highlight, truncate, render, redirect, persist, remember, preserve, restore,
-		cache, preload, prefetch, debounce, throttle, compress, encrypt, mask, redact, detect, handle, track, calculate, sync,
-		automate, localize, localise, simplify, enhance, optimize, optimise, speed up, reduce, unify, standardize, standardise,
-		rework, rewrite, reimplement, convert, migrate, replace, rename, disable`)
+	titleVerbs = list(`hide, prevent, restrict, limit, require, reject, validate, warn, prompt, let, offer, suggest, include,
+		exclude, sort, filter, group, paginate, collapse, expand, highlight, truncate, render, redirect, persist, remember, preserve,
+		restore, cache, preload, prefetch, debounce, throttle, compress, encrypt, mask, redact, detect, handle, track, calculate,
+		sync, automate, localize, localise, simplify, enhance, optimize, optimise, speed up, reduce, unify, standardize,
+		standardise, rework, rewrite, reimplement, convert, migrate, replace, rename, disable`)
 	// errands words show that something is to be done once, by whoever reads it.
 	errands = list(`today, tonight, tomorrow, yesterday, now, asap, later, first, staging, prod, production, team, everyone,
 		standup, call, know, please, pls, thanks, otherwise`)

@@ -48,7 +48,8 @@ func TestSuggestedResolver(t *testing.T) {
 func TestTheSuggestedResolverIsKnownToReadOriginsIssues(t *testing.T) {
 	t.Parallel()
 	var commands map[string]string
-	if err := json.Unmarshal([]byte(factoryJSON(factory.CLI{}, "github.com/example/shop", "github.com/acme/shop")), &commands); err != nil {
+	file := factoryJSON(factory.CLI{}, "github.com/example/shop", "github.com/acme/shop")
+	if err := json.Unmarshal([]byte(file), &commands); err != nil {
 		t.Fatal(err)
 	}
 	fork := factory.Checkout{Resolver: commands["resolve"], Upstream: factory.Remote{Repo: "acme/shop"}}

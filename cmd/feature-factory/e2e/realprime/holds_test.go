@@ -54,6 +54,7 @@ func TestRealRejectedKeyHoldsOnlyItsOwnRepository(t *testing.T) {
 	r := idleRealRig(t)
 	billing, _, err := primesim.NewHostedRepo(r.Home, primesim.Hosted{Name: "billing"})
 	rig.Must(t, err)
+	r.inRepo("cd " + billing + " && " + dropConfig)
 	envFile := filepath.Join(r.Home, "billing.env")
 	r.WriteFile(envFile, agenttest.KeyVariable+"="+agenttest.ExpiredKey)
 	r.Configure(fmt.Sprintf("repos: [%q, {path: %q, env_file: %q}]", r.Repo, billing, envFile))

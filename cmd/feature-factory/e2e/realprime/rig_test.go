@@ -26,6 +26,9 @@ import (
 
 const realIdea = "Export orders as CSV"
 
+// dropConfig removes .factory.json. No one form of it suits every version of the feature skill, and an idea needs none.
+const dropConfig = "git rm -q .factory.json && git commit -qm 'Drop the resolver' && git push -q"
+
 // realCompletedAck is [rig.CompletedAck] for either of the scripted models, of which the default has no price.
 var realCompletedAck = strings.Replace(rig.CompletedAck, `\$\d+\.\d\d`, `(?:no price|\$\d+\.\d\d)`, 1)
 
@@ -64,8 +67,7 @@ func newRealRig(t *testing.T, ep repowire.Endpoint) *realRig {
 		confinetest.Need(t)
 	}
 	r.confine("{write: [" + r.shared + "]}")
-	// No one form of this file suits every version of the feature skill, and an idea needs none.
-	r.inRepo("git rm -q .factory.json && git commit -qm 'Drop the resolver' && git push -q")
+	r.inRepo(dropConfig)
 	t.Cleanup(func() {
 		dirs, _ := os.ReadDir(filepath.Join(r.Paths.State, "runs")) // It is missing if nothing was launched.
 		for _, dir := range dirs {

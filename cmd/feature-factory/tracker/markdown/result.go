@@ -106,7 +106,8 @@ func (s subject) next() string {
 	if !s.Unvetted || !bringsDriverBack || s.Outcome == run.Completed {
 		return step
 	}
-	return sentences(step, "That is refused if the issue's author has no write access, since the driver would fetch the issue again.",
+	return sentences(step,
+		"That is refused if the issue's author has no write access, since the driver would fetch the issue again.",
 		"Then comment "+command("run")+", to have the text that you see built afresh.")
 }
 
