@@ -91,6 +91,8 @@ func (v View) Next() string {
 		return "It has been retried. Next: " + v.door.command("status "+v.RetriedAs)
 	case v.Lost:
 		return v.nextForLost()
+	case v.Replaced:
+		return "Nothing: a later run has taken its place."
 	case v.Cleaned && v.Retriable:
 		return "Its work on disk has been deleted. Next, to start afresh: " + v.commandTo("retry") + " [<text>]"
 	case v.Cleaned:

@@ -97,7 +97,7 @@ func (l Launch) private() []string {
 // addSessionFiles adds what a driver needs beside the run's work.
 func (l Launch) addSessionFiles(policy *confine.Policy) error {
 	dir, r := l.Settings.Dir, l.Run
-	policy.Read = slices.Concat(policy.Read, l.skills(), l.Settings.Dir.RequestFiles(l.Run.Request, l.realHome()))
+	policy.Read = slices.Concat(policy.Read, l.skills(), dir.RequestFiles(r.Request, l.realHome()), []string{dir.SkillMask(r.ID)})
 	if earlier := r.Build().RetryOf; earlier != "" { // The driver is told to look at that run's work.
 		policy.Read = append(policy.Read, dir.OwnCheckout(earlier))
 	}

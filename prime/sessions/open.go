@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/confinement"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/processes"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -108,6 +110,9 @@ func (c *Controller) createSession(ctx context.Context, r run.Run, effect run.Op
 	if err == nil && effect.NeedsSkill {
 		opened.CLI, err = CheckSkill(ctx, c.client, opened.Session)
 	}
+	if err == nil && effect.NeedsSkill && !r.HasBuilt() { // Only the session tells for sure which version judges the file.
+		err = opened.CLI.CheckConfig(r.FactoryRoot(), factory.Getenv(env, "FACTORY_PUBLISHING_IDENTITY"))
+	}
 	if err != nil {
 		opened.Shared = true
 		return opened, err
@@ -177,7 +182,7 @@ func (c *Controller) sessionConfig(r run.Run, env []string) agent.SessionConfig 
 		Dir:      c.cfg.Dir.WorkDir(r),
 		Model:    r.Profile.Model,
 		Thinking: r.Profile.Thinking,
-		Skills:   c.cfg.Settings.Current().SkillsFor(r.Host),
+		Skills:   slices.Concat(c.cfg.Settings.Current().SkillsFor(r.Host), []string{c.cfg.Dir.SkillMask(r.ID)}),
 		Env:      sessionEnv,
 		Limits: agent.Limits{
 			Turns:         budget.Turns,

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/cmd/feature-factory/tracker/markdown"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/github/sim"
@@ -20,10 +21,10 @@ func TestEachVerbOnAnIssue(t *testing.T) {
 	r.obeyed(issue, ann, "/factory", "`/factory approve`")
 	r.obeyed(issue, ann, "/factory status", "has had no run")
 	r.obeyed(issue, ann, "/factory run --profile nope", "there is no profile")
-	r.obeyed(issue, ann, "/factory run --repo "+r.checkout, "takes no --repo")
+	r.obeyed(issue, ann, "/factory run --repo "+r.Checkout, "takes no --repo")
 	r.obeyed(issue, ann, "/factory run --base nope", "nope")
 	r.obeyed(issue, ann, "/factory run --profile "+token, "there is no profile")
-	r.obeyed(issue, ann, "/factory "+r.checkout, "is not a command")
+	r.obeyed(issue, ann, "/factory "+r.Checkout, "is not a command")
 	r.obeyed(issue, ann, "/factory pause", "is not a command")
 	r.wantRuns(issue, 0)
 
@@ -114,7 +115,7 @@ func TestMentionsThatCannotBeFollowedGetOneReply(t *testing.T) {
 func TestAnAnswerDecidesOnlyAGateThatWasShownAboveIt(t *testing.T) {
 	r := newWorkingRig(t, primesim.Mishap{At: "story", Kind: primesim.Question, Text: "CSV or JSON?"})
 	// Neither setting is about GitHub.
-	r.desk.Access = func() desk.Access { return desk.Access{Approver: "lead", Peers: []string{"planner"}} }
+	r.Desk.Access = func() desk.Access { return desk.Access{Approver: "lead", Peers: []string{"planner"}} }
 	r.restart()
 	issue, id := r.commanded("--gated")
 	r.await(id, run.Waiting)
@@ -202,7 +203,7 @@ func TestEachVerbOnAPullRequest(t *testing.T) {
 	r.wantRevisions(id, 1)
 
 	p.Close()
-	theirs, err := r.site.Open(sim.NewPull{Title: "Theirs", Head: revision.PullRef().Branch, Base: "main"})
+	theirs, err := r.Site.Open(sim.NewPull{Title: "Theirs", Head: revision.PullRef().Branch, Base: "main"})
 	r.check(err)
 	r.ignored(theirs, bob, "/factory revise This is not ours")
 }
@@ -237,7 +238,7 @@ func TestCommandsOnCode(t *testing.T) {
 	text := r.wantRevisions(id, 1)[0].Text
 	r.wantParts(text, "Fix that", "This leaks the file", `"a.go", at line 3`)
 	if strings.Contains(text, "token") || !r.hasEyes(asked) {
-		t.Errorf("the reactions are %q, and the task is:\n%s", r.site.Comment(asked).Reactions, text)
+		t.Errorf("the reactions are %q, and the task is:\n%s", r.Site.Comment(asked).Reactions, text)
 	}
 
 	var draft, edited int64
@@ -282,8 +283,8 @@ func TestAFollowerLeavesCommandsToTheDoorAndCompletesAtItsMerge(t *testing.T) {
 	p := r.pullOf(id, run.Following)
 	p.Comment(bob, "It fails on -1.\n/factory revise Handle that")
 	p.Inline(bob, sim.Inline{Path: "a.go", Line: 1, Body: "@factory please rename it"})
-	before := len(r.hub.Requests())
-	r.until("the follower to have read them", func() bool { return len(having(r.hub.Requests()[before:], "/reviews")) > 5 })
+	before := len(r.Hub.Requests())
+	r.until("the follower to have read them", func() bool { return len(having(r.Hub.Requests()[before:], "/reviews")) > 5 })
 	r.wantRevisions(id, 0)
 
 	r.poll()
@@ -312,6 +313,8 @@ func TestACommentHasNoDriverFetchAStrangersIssue(t *testing.T) {
 	id := r.askInShell(issue, run.Options{}).Run
 	r.until("its issue to be read", func() bool { return r.get(id).Ticket.Issue.Number != 0 })
 	r.cancel(id)
+	result := func(id string) string { return markdown.Result(r.Desk.View(r.get(id)), strings.Clone) }
+	r.wantParts(result(id), "no write access", "`/factory run`")
 	r.obeyed(issue, bob, "/factory resume", "would fetch the issue again")
 	r.obeyed(issue, bob, "/factory retry", "would fetch the issue again")
 	r.wantState(r.onlyRun(issue).ID, run.Ended)
@@ -320,6 +323,9 @@ func TestACommentHasNoDriverFetchAStrangersIssue(t *testing.T) {
 	copied := r.wantRuns(issue, 2)[0]
 	r.wantParts(r.snapshotOf(copied), "As CSV")
 	r.cancel(copied.ID)
+	if text := result(copied.ID); strings.Contains(text, "no write access") {
+		t.Errorf("the result of a run with a snapshot is: %s", text)
+	}
 	r.obeyed(issue, bob, "/factory retry")
 	r.wantParts(r.snapshotOf(r.wantRuns(issue, 3)[0]), "As CSV")
 }
@@ -328,15 +334,41 @@ func TestARetryAndARevisionWaitForTheMachineAndDoNotQuoteIt(t *testing.T) {
 	r, id, p := newPull(t)
 	issue, cancelled := r.labelled(ann)
 	r.cancel(cancelled)
-	r.edit(func(s *settings.Settings, _ *settings.Repo) { s.Skills = []string{"/opt/PRIVATE/skill"} })
+	r.Edit(func(s *settings.Settings, _ *settings.Repo) { s.Skills = []string{"/opt/PRIVATE/skill"} })
 	issue.Comment(bob, "/factory retry")
 	p.Comment(bob, "/factory revise Handle negative input")
 	_ = r.try()
 	r.wantReplies(issue, "operator has mended")
 	r.wantReplies(p, "operator has mended")
 
-	r.edit(func(s *settings.Settings, _ *settings.Repo) { s.Skills = nil })
+	r.Edit(func(s *settings.Settings, _ *settings.Repo) { s.Skills = nil })
 	r.pollUntil("the retry", func() bool { return len(r.runs(issue)) == 2 })
 	r.settle()
 	r.wantRevisions(id, 1)
+}
+
+func TestARefusedAskForAnEditedIssueLeavesItsRun(t *testing.T) {
+	r := newRig(t)
+	issue, id := r.labelled(stranger)
+	r.at(-10*time.Minute, func() { issue.Edit(stranger, "As JSON") })
+	r.settle()
+	for _, options := range []string{
+		"--profile nowhere", "--max-turns 99999", "--base nowhere", "--after #999", fmt.Sprint("--after #", issue.Number),
+	} {
+		r.obeyed(issue, ann, "/factory run "+options, "That was refused")
+		r.wantState(id, run.Queued)
+	}
+	issue.Comment(ann, "/factory run --gated")
+	r.pollUntil("a second run", func() bool { return len(r.runs(issue)) == 2 })
+	r.wantCancelled(id, "its issue was edited")
+}
+
+func TestAStackOnNothingIsPointedOut(t *testing.T) {
+	r := newRig(t)
+	below, above := r.open(ann), r.open(ann)
+	r.obeyed(below, ann, "/factory run --stack", "`--stack` has no effect")
+	r.obeyed(above, ann, fmt.Sprint("/factory run --stack --after #", below.Number))
+	if !r.askInShell(r.open(ann), run.Options{Stack: true}).Unstacked {
+		t.Error("the desk does not tell the other doors")
+	}
 }
