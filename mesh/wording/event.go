@@ -36,6 +36,12 @@ func Event(e run.Event) string {
 
 	case run.EventSteered:
 		return "steered by " + by
+	case run.EventReplied:
+		return "its question was answered by " + by
+	case run.EventRetried:
+		return fmt.Sprintf("retried by %s, as %s", by, text)
+	case run.EventReviseAsked:
+		return fmt.Sprintf("%s asked for its revision %s", by, text)
 	case run.EventResumed:
 		return "resumed by " + by
 	case run.EventAnswered:
@@ -74,6 +80,8 @@ func Event(e run.Event) string {
 		return "it cannot start yet, and starts by itself once this is mended: " + text
 	case run.EventUrged:
 		return "made urgent by " + by
+	case run.EventUnurged:
+		return "given its old place in the queue by " + by
 	case run.EventDeferred:
 		return fmt.Sprintf("made to wait for the merge of %s by %s", text, by)
 	case run.EventFreed:

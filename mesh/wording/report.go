@@ -71,7 +71,7 @@ func timeline(v View, events []run.Event) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "- %s asked\n", v.Asked.Format(time.DateTime))
 	for _, e := range events {
-		fmt.Fprintf(&b, "- %s %s\n", e.At.Format(time.DateTime), TimelineEntry(e))
+		fmt.Fprintf(&b, "- %s %s%s\n", e.At.Format(time.DateTime), TimelineEntry(e), unlessEmpty(" (%s)", inline(e.Why, 600)))
 	}
 	return b.String()
 }

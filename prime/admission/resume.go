@@ -7,6 +7,7 @@ import (
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/queue"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 	"feature-factory/profiles"
@@ -15,6 +16,12 @@ import (
 // Resume queues an ended run again with a new budget, and passes text on to its driver.
 // For a queued run that is stuck, it takes the asker's word that the cause is mended, and reports [Joined].
 func (ad *Admitter) Resume(ctx context.Context, a runs.Asker, id, text string) (Result, error) {
+	return ad.ResumeWith(ctx, a, id, text, profiles.Budget{})
+}
+
+// ResumeWith is [Admitter.Resume] with caps that replace an ended run's earlier ones, up to its profile's.
+// A zero field leaves that cap alone.
+func (ad *Admitter) ResumeWith(ctx context.Context, a runs.Asker, id, text string, caps profiles.Budget) (Result, error) {
 	if r, done := ad.Runs.AlreadyDone(a.Key); done {
 		return Result{Run: r, How: Revived}, nil
 	}
@@ -29,7 +36,7 @@ func (ad *Admitter) Resume(ctx context.Context, a runs.Asker, id, text string) (
 		ad.Preflight.Recheck(ctx, e)
 		return Result{Run: *e.Run(), How: Joined}, nil
 	}
-	return ad.resumeEnded(ctx, a, r, text)
+	return ad.resumeEnded(ctx, a, r, text, caps)
 }
 
 // releaseStuck gives a stuck run the asker's environment, ends the holds on its scope, and passes text on to its driver.
@@ -50,7 +57,7 @@ func (ad *Admitter) releaseStuck(a runs.Asker, e *runs.Entry, text string) error
 	return err
 }
 
-func (ad *Admitter) resumeEnded(ctx context.Context, a runs.Asker, r run.Run, text string) (Result, error) {
+func (ad *Admitter) resumeEnded(ctx context.Context, a runs.Asker, r run.Run, text string, caps profiles.Budget) (Result, error) {
 	p, err := ad.Planner.planResume(ctx, r)
 	if err != nil {
 		return Result{}, err
@@ -63,7 +70,11 @@ func (ad *Admitter) resumeEnded(ctx context.Context, a runs.Asker, r run.Run, te
 		return Result{}, err
 	}
 	p.request = r.Request
-	p.profile = r.Profile.Renewed(ad.Planner.Settings.Current().LimitOf(r), profiles.Profile{})
+	limit, named := ad.Planner.Settings.Current().LimitOf(r), profiles.Profile{Budget: caps}
+	if _, err := limit.Tighten(named); err != nil {
+		return Result{}, refusal.New("%s", oneLine(err)).Then("Ask for less, or raise that cap of the profile in the configuration.")
+	}
+	p.profile = r.Profile.Renewed(limit, named)
 	e, err := ad.revive(tx, a, p, r, run.Resume{By: a.Principal, Text: text, Profile: &p.profile})
 	if err != nil {
 		return Result{}, err

@@ -45,6 +45,7 @@ func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (R
 	if err != nil {
 		return Result{}, err
 	}
+	tx.Note(id, run.Spawned(run.EventRetried, fresh, text))
 	err = ad.Holds.ReleaseCausedBy(tx, a.Principal, id)
 	dependants := ad.reviveDependants(tx, a, old, fresh.ID)
 	ad.Scheduler.Schedule(tx)

@@ -50,6 +50,7 @@ func (ad *Admitter) Revise(ctx context.Context, a runs.Asker, id, text string) (
 	if err != nil {
 		return Result{}, err
 	}
+	tx.Note(id, run.Spawned(run.EventReviseAsked, revision, text))
 	if parentEntry := ad.Runs.Entry(id); parentEntry != nil {
 		parentEntry.Wake()
 	}

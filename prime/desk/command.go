@@ -19,7 +19,7 @@ type Command struct {
 	// Text is the idea of a [Start], or the words after its references; or the text of a verb that takes one.
 	Text string
 
-	// Only a [Start] has these.
+	// Only a [Start] has these, except that the caps among the options count for a [Resume] of an ended run too.
 	Options     run.Options
 	References  []factory.Reference // distinct and in order; none for an idea
 	Attachments []string            // paths
@@ -36,6 +36,8 @@ type Command struct {
 
 	// Unwarned says that the sender of a [Resume] has not been told of any bypassed gate, and so accepts none.
 	Unwarned bool `json:",omitempty"`
+	// Undo has an [Urgent] give the run its old place back.
+	Undo bool `json:",omitempty"`
 }
 
 // Reads reports whether the command asks only to be shown something.

@@ -17,6 +17,7 @@ type Dossier struct {
 type NextBudgets struct {
 	Resumed Amounts
 	Afresh  Amounts // for a retry or a revision
+	Most    Amounts // the profile's, up to which a resume may raise the caps
 }
 
 // Dossier returns all that a page shows of the named run, except its files.
@@ -35,6 +36,7 @@ func (d Desk) Dossier(c Caller, name string) (dossier Dossier, err error) {
 	dossier.Revisions = d.replyAbout(revisions...).Runs
 	resumed, afresh := d.read.Planner.NextBudgets(r)
 	dossier.Next = NextBudgets{Resumed: AmountsOf(resumed), Afresh: AmountsOf(afresh)}
+	dossier.Next.Most = AmountsOf(d.read.Settings.Current().LimitOf(r).Budget)
 	entries, err := agent.LastEntries(d.read.Dir.Transcript(r.ID), lastEntries)
 	secrets := d.read.Secrets.ForOwnText(r, c.Env)
 	for _, e := range entries {

@@ -15,7 +15,8 @@ type Preview struct {
 	Problem   string // why it would be refused; How and Run are then unset
 }
 
-// Preview returns what a [Start] would do now, and changes nothing. It is refused if all of that would be.
+// Preview returns what a [Start] would do now, and changes nothing.
+// A single piece of work that would be refused is an error, whereas each piece of a batch has its own Problem.
 func (d Desk) Preview(ctx context.Context, caller Caller, cmd Command) ([]Preview, error) {
 	row, _ := Start.Row()
 	c := call{Command: cmd, caller: caller, asker: d.asker(caller, cmd.Given)}
@@ -38,7 +39,6 @@ func (d Desk) Preview(ctx context.Context, caller Caller, cmd Command) ([]Previe
 	}
 
 	var previews []Preview
-	var refused []error
 	for _, item := range items {
 		preview := Preview{Reference: item.Reference.Text}
 		var result admission.Result
@@ -47,9 +47,8 @@ func (d Desk) Preview(ctx context.Context, caller Caller, cmd Command) ([]Previe
 			result, err = d.read.Planner.Preview(ctx, c.asker, item.Submission)
 		}
 		switch {
-		case refusal.Is(err):
+		case refusal.Is(err) && len(items) > 1:
 			preview.Problem = err.Error()
-			refused = append(refused, err)
 		case err != nil:
 			return nil, err
 		default:
@@ -57,9 +56,6 @@ func (d Desk) Preview(ctx context.Context, caller Caller, cmd Command) ([]Previe
 			preview.Run = d.View(result.Run)
 		}
 		previews = append(previews, preview)
-	}
-	if len(refused) == len(items) {
-		return nil, refused[0]
 	}
 	return previews, nil
 }

@@ -11,7 +11,7 @@ func (d Desk) urgent(_ context.Context, c call) (Reply, error) {
 	if err := checkUrgent(c.run); err != nil {
 		return Reply{}, err
 	}
-	return d.apply(c, run.Reorder{By: c.caller.Principal, Urgent: true})
+	return d.apply(c, run.Reorder{By: c.caller.Principal, Urgent: !c.Undo, Unurge: c.Undo})
 }
 
 func checkUrgent(r run.Run) error {

@@ -26,7 +26,7 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 	if c.All {
 		return d.resumeAll(ctx, c)
 	}
-	reply, err = d.admissionReply(d.service.Admitter.Resume(ctx, c.asker, c.run.ID, c.Text))
+	reply, err = d.admissionReply(d.service.Admitter.ResumeWith(ctx, c.asker, c.run.ID, c.Text, c.Options.Budget))
 	reply.Load = d.Load()
 	return reply, err
 }

@@ -8,6 +8,11 @@ func (j *Journal) Events(runID string, after int64) ([]run.Event, error) {
 		WHERE run = ? AND seq > ? ORDER BY seq`, runID, after)
 }
 
+// AddEvent appends an event that changes nothing of its run.
+func (j *Journal) AddEvent(runID string, e run.Event) error {
+	return j.write(`INSERT INTO events (run, event) VALUES (?, ?)`, runID, asJSON{e})
+}
+
 // LastEvent returns the number of the newest event of any run.
 func (j *Journal) LastEvent() (seq int64, err error) {
 	err = j.queryJSON(&seq, `SELECT coalesce(max(seq), 0) FROM events`)

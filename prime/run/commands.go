@@ -53,10 +53,12 @@ func (s *driverStep) steer(in Steer, wrap func(by, text string) string) error {
 			Then("Try again when it has read them.")
 	}
 	s.Outbox.add(Message{Kind: Words, Text: wrap(in.By.String(), in.Text)})
-	s.emit(Event{Type: EventSteered, By: in.By})
-	if s.AsksQuestion() {
-		s.goOn()
+	if !s.AsksQuestion() {
+		s.emit(Event{Type: EventSteered, By: in.By, Why: asReason(in.Text)})
+		return nil
 	}
+	s.emit(Event{Type: EventReplied, By: in.By, Why: asReason(in.Text)})
+	s.goOn()
 	return nil
 }
 
@@ -105,7 +107,7 @@ func (s *step) resume(in Resume, restart func(Resume)) error {
 		s.askAgain(in.By, *in.Host)
 	}
 	restart(in)
-	s.emit(Event{Type: EventResumed, By: in.By})
+	s.emit(Event{Type: EventResumed, By: in.By, Why: asReason(in.Text)})
 	return s.reorder(in.Reorder)
 }
 

@@ -11,7 +11,7 @@ const (
 	EventPhase    EventType = "phase"    // Text: the feature skill has entered a new phase
 	EventProgress EventType = "progress" // Text: it has moved on within one
 	EventWaiting  EventType = "waiting"  // Gate, which is "" for a question
-	EventEnded    EventType = "ended"    // Outcome
+	EventEnded    EventType = "ended"    // Outcome, Why
 
 	// Alerts are worth telling at once.
 	EventStalled         EventType = "stalled"          // For, and Limit: when the driver will be interrupted
@@ -30,9 +30,12 @@ const (
 	EventAlert           EventType = "alert"          // the class of all alerts; as a type, Text is all that is known
 
 	// Notes are for the timeline only.
-	EventSteered       EventType = "steered"        // By
-	EventResumed       EventType = "resumed"        // By
-	EventAnswered      EventType = "answered"       // By, Gate, Decision
+	EventSteered       EventType = "steered"        // By, Why
+	EventReplied       EventType = "replied"        // By, Why: the answer to a driver's question
+	EventResumed       EventType = "resumed"        // By, Why
+	EventRetried       EventType = "retried"        // By, Why, and Text: the new run
+	EventReviseAsked   EventType = "revise-asked"   // By, Why, and Text: the revision
+	EventAnswered      EventType = "answered"       // By, Gate, Decision, Why
 	EventAnswerDropped EventType = "answer-dropped" // Gate
 	EventGateReopened  EventType = "gate-reopened"  // Gate
 	EventBranchMoved   EventType = "branch-moved"   // Text: from which approved commit to which other
@@ -48,7 +51,7 @@ const (
 	EventRerun         EventType = "rerun"
 	EventRevised       EventType = "revised"       // Text: the revision's id, and Outcome
 	EventReviewAsked   EventType = "review-asked"  // By
-	EventReviewed      EventType = "reviewed"      // By, Decision
+	EventReviewed      EventType = "reviewed"      // By, Decision, Why
 	EventReviewLapsed  EventType = "review-lapsed" // By
 	EventStage         EventType = "stage"         // Text: a revision's
 	EventGivenBack     EventType = "given-back"    // Text: why
@@ -58,6 +61,7 @@ const (
 	EventRecovered     EventType = "recovered"
 	EventHoldLifted    EventType = "hold-lifted" // By
 	EventUrged         EventType = "urged"       // By
+	EventUnurged       EventType = "unurged"     // By
 	EventDeferred      EventType = "deferred"    // By, and Text: the run that it comes after
 	EventFreed         EventType = "freed"       // By: it comes after no run any more
 	EventMerged        EventType = "merged"      // Text: the run that it came after
@@ -96,4 +100,12 @@ type Event struct {
 	Cost     float64       `json:"cost,omitempty"`
 	Tokens   int           `json:"tokens,omitempty"`
 	Text     string        `json:"text,omitempty"` // quoted from the feature skill or from an error
+	// Why is the start of what By wrote, or the reason for an end. It may hold a run's secret, so only a report shows it.
+	Why string `json:"why,omitempty"`
+}
+
+// Spawned returns the event by which a run's timeline tells of a new run that someone has made of it.
+// kind is [EventRetried] or [EventReviseAsked].
+func Spawned(kind EventType, fresh Run, text string) Event {
+	return Event{At: fresh.Asked, Type: kind, By: fresh.Asker(), Text: fresh.ID, Why: asReason(text)}
 }

@@ -179,6 +179,7 @@ func (c *Common) WaitsForOthers() bool {
 type Reorder struct {
 	By     Principal
 	Urgent bool     // false leaves it as it is
+	Unurge bool     // it is to be urgent no longer, and get its old place back
 	After  []string // runs that it is to come after as well
 	Stack  bool     // false leaves it as it is
 	Free   bool     // it is to come after none
@@ -217,8 +218,14 @@ func (s *step) reorder(in Reorder) error {
 	}
 	if in.Urgent && s.State == Queued && !s.Queueing.Urgent {
 		s.Queueing.Urgent = true
+		s.Queueing.UsualSince = s.Queueing.Since
 		s.Queueing.Since = s.now // It goes behind those that were urgent before it.
 		s.emit(Event{Type: EventUrged, By: in.By})
+	}
+	if in.Unurge && s.State == Queued && s.Queueing.Urgent {
+		s.Queueing.Urgent = false
+		s.Queueing.Since = cmp.Or(s.Queueing.UsualSince, s.Queueing.Since)
+		s.emit(Event{Type: EventUnurged, By: in.By})
 	}
 	return nil
 }

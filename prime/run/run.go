@@ -97,6 +97,8 @@ type Queueing struct {
 	// Returning says that the run has begun, has given up its slot, and has no new session yet.
 	Returning bool `json:"returning,omitempty"`
 	Urgent    bool `json:"urgent,omitempty"`
+	// UsualSince is what Since was before the run was made urgent, so that it can get its place back.
+	UsualSince time.Time `json:"usual_since,omitzero"`
 	// Immediate says that a script waits for this launch, which is therefore refused where another would wait.
 	Immediate bool `json:"immediate,omitempty"`
 	// Told is the reason for which the run cannot start, once its asker has heard it.

@@ -53,6 +53,13 @@ func (tx Tx) AddRetry(old, fresh run.Run, a Asker) (*Entry, error) {
 	return tx.addStored(fresh, a), nil
 }
 
+// Note adds to the timeline of a run, live or ended. A failure is only logged, since what the event tells of has been done.
+func (tx Tx) Note(id string, e run.Event) {
+	if err := tx.table.journal.AddEvent(id, e); err != nil {
+		tx.table.cfg.Log.Warn("cannot add to the timeline", "run", id, "error", err)
+	}
+}
+
 func (tx Tx) addStored(r run.Run, a Asker) *Entry {
 	t := tx.table
 	t.cfg.Log.Info(r.FullTitle(), "run", r.ID, "kind", "asked", "by", a.String(), "repo", r.RepoName)
