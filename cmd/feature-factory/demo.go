@@ -15,7 +15,7 @@ func demoCommand() command {
 		summary:  "Watch a simulated run, which needs no keys and costs nothing",
 		examples: []string{"demo", "demo --issue", "demo --web", "demo --mesh"},
 		setup: func(flags *pflag.FlagSet) action {
-			var o demo.Options
+			o := demo.Options{Version: version()}
 			flags.BoolVar(&o.Issue, "issue", false, "show what a team sees on GitHub, from an issue's label to a green pull request")
 			flags.BoolVar(&o.OwnMesh, "mesh", false, "join your repowire mesh and wait, so that your agents can try it")
 			flags.BoolVar(&o.Web, "web", false, "show the web page in a browser, with many simulated runs")

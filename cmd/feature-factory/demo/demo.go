@@ -19,7 +19,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -52,6 +51,7 @@ type Options struct {
 	Issue   bool          // Play a team that labels an issue, in place of playing an asker.
 	NoOpen  bool          // With Web, open no browser.
 	Pace    time.Duration // Each simulated model call takes this long.
+	Version string        // With Web, this is the version of the command line that may call the service.
 }
 
 // A scratch is the service that the demo sets up, with its repository and its simulators.
@@ -68,8 +68,6 @@ type scratch struct {
 
 	supervisor *supervisor.Supervisor
 	desk       desk.Desk
-
-	settings atomic.Pointer[settings.Settings]
 }
 
 // Run plays the demo, and writes what happens to out.
@@ -113,7 +111,6 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	defer s.prime.Close()
 	initial.Prime = s.prime.Exe
 	initial.Confine.Off = true // The demo runs no model, and must work without bubblewrap.
-	s.settings.Store(&initial)
 
 	if o.OwnMesh {
 		s.log = slog.New(slog.NewTextHandler(out, nil))
@@ -122,12 +119,11 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 		Settings: settings.Snapshot{
 			Machine: settings.Machine{
 				Dir:     statedir.Dir{Path: dir, Sockets: dir},
-				Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GITHUB_API_URL="+s.hub.URL),
+				Environ: s.environ(),
 				ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 			},
 			Settings: initial,
 		},
-		Reload: func() (*settings.Settings, error) { return s.settings.Load(), nil },
 		Rules:  rules(o.Pace),
 		GitHub: &github.Hub{Unpaced: true},
 		Log:    s.log,
@@ -151,6 +147,11 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	default:
 		return s.playAsker(ctx)
 	}
+}
+
+// environ returns the environment of the demo's runs, which has nothing of the user's but PATH.
+func (s *scratch) environ() []string {
+	return append(primesim.Env(), "HOME="+s.dir, "PATH="+os.Getenv("PATH"), "GITHUB_API_URL="+s.hub.URL)
 }
 
 // runPeer keeps the service on the mesh that find gives, until ctx is done.

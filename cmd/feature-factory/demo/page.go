@@ -2,26 +2,32 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/cmd/feature-factory/web"
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/shell"
 	"feature-factory/prime/util/sleep"
 )
 
 const (
 	pageSlots    = 8 // Runs that wait for the visitor hold four of them.
-	pageDailyCap = 150
-	backlog      = 3 // This many runs are kept in the queue.
-	ticksApart   = 8 // New runs are started this far apart, or they would all move in step.
+	pageDailyCap = 100
+	visitorsPart = 30 // The demo starts no more runs of its own once only this much of the cap is left.
+	backlog      = 3  // This many runs are kept in the queue.
+	ticksApart   = 8  // New runs are started this far apart, or they would all move in step.
 )
 
 // showPage serves the page of a service that is kept busy, until ctx is done.
@@ -29,14 +35,17 @@ func (s *scratch) showPage(ctx context.Context) error {
 	if err := s.makeUpHistory(); err != nil {
 		return err
 	}
-	socket := filepath.Join(s.dir, "control.sock")
+	socket, command, err := s.prepareCommandLine()
+	if err != nil {
+		return err
+	}
 	listener, err := control.Listen(socket)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
 	server, err := web.Listen(web.Config{Client: func(desk.Verb) (*control.Client, error) {
-		return &control.Client{Socket: socket, Dir: s.repo, Role: desk.Operator}, nil
+		return &control.Client{Socket: socket, Version: s.Version, Dir: s.repo, Role: desk.Operator}, nil
 	}})
 	if err != nil {
 		return err
@@ -47,11 +56,15 @@ Simulated: Prime Agent and its model, which builds the same files whatever is as
 
 %s
 
-Answer the gates, or start a run. Ctrl-C ends the demo and deletes the repository.
-`, server.Link())
+Answer the gates, or start a run. To give this demo commands, use this in place of feature-factory:
+
+  %s list
+
+Ctrl-C ends the demo and deletes the repository.
+`, server.Link(), command)
 
 	g, serving := errgroup.WithContext(ctx)
-	g.Go(func() error { return control.Serve(serving, listener, func() desk.Desk { return s.desk }, "") })
+	g.Go(func() error { return control.Serve(serving, listener, func() desk.Desk { return s.desk }, s.Version) })
 	g.Go(func() error { return server.Serve(serving) })
 	g.Go(func() error { return s.keepBusy(serving) })
 	if !s.NoOpen {
@@ -64,6 +77,27 @@ Answer the gates, or start a run. Ctrl-C ends the demo and deletes the repositor
 		return nil // Ctrl-C is how this demo ends.
 	}
 	return err
+}
+
+// prepareCommandLine writes a script that runs this program against the demo, and returns the socket at which that
+// looks for the service. The script leaves the user's checkout and environment behind, so no simulated run gets those.
+func (s *scratch) prepareCommandLine() (socket, script string, err error) {
+	paths, err := config.Locate(func(name string) string { return map[string]string{"HOME": s.dir}[name] })
+	if err != nil {
+		return "", "", err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return "", "", err
+	}
+	var words []string
+	for _, word := range append(s.environ(), self) {
+		words = append(words, shell.Quote(word))
+	}
+	const format = "#!/bin/sh\ncd %s && exec env -i TERM=\"$TERM\" %s \"$@\"\n"
+	text := fmt.Sprintf(format, shell.Quote(s.repo), strings.Join(words, " "))
+	script = filepath.Join(s.dir, "feature-factory")
+	return paths.Control(), script, errors.Join(paths.Prepare(), os.WriteFile(script, []byte(text), 0o700))
 }
 
 // setScene starts a run for each part, and returns how many gates of each run to approve.
@@ -93,7 +127,7 @@ func (s *scratch) setScene(ctx context.Context) (approvals map[string]int, err e
 	return approvals, err
 }
 
-// keepBusy sets the scene, and then asks for another run whenever the queue is short.
+// keepBusy sets the scene, and then asks for another run whenever the queue is short and the daily cap has room.
 func (s *scratch) keepBusy(ctx context.Context) error {
 	approvals, err := s.setScene(ctx)
 	if err != nil {
@@ -105,12 +139,8 @@ func (s *scratch) keepBusy(ctx context.Context) error {
 			return err
 		}
 		load := s.desk.Load()
-		if load.DayCost > 0.8*load.DayCap { // The simulated model would soon reach the cap, and the demo would stop.
-			raised := *s.settings.Load()
-			raised.MaxDailyCost += pageDailyCap / 3
-			s.settings.Store(&raised)
-		}
-		if load.Queued < backlog && tick%ticksApart == 0 {
+		hasRoom := load.DayCost < pageDailyCap-visitorsPart
+		if hasRoom && load.Queued < backlog && tick%ticksApart == 0 {
 			if _, err := s.start(ctx, started, "--again", ideas[started%len(ideas)]); err != nil && !refusal.Is(err) {
 				return err
 			}

@@ -55,7 +55,7 @@ var askers = []run.Principal{{Name: "shop-claude-code"}, {}, {Name: "shop-codex"
 // sceneScript returns what the simulator does in the page's demo, with runs that play no part.
 func sceneScript(pace time.Duration) primesim.Script {
 	return primesim.Script{
-		Call:    primesim.Call{Input: 40_000, Output: 2000, Cost: 0.23},
+		Call:    primesim.Call{Input: 40_000, Output: 2000, Cost: 0.04},
 		Default: primesim.Play{Pace: 6 * pace, Publish: true, Rules: []primesim.Rule{repair}},
 		Plays:   map[string]primesim.Play{},
 	}
@@ -112,7 +112,7 @@ func (s *scratch) storePastRun(n int, at time.Time, random *rand.Rand) error {
 		return err
 	}
 	// The spend is saved in a second step, since the journal counts only what a stored run goes on to spend.
-	r.Spend.Used.Budget = profiles.Budget{Turns: 90, Tokens: 900_000, Time: time.Hour, Cost: 6 + 16*random.Float64()}
+	r.Spend.Used.Budget = profiles.Budget{Turns: 90, Tokens: 900_000, Time: time.Hour, Cost: 3 + 8*random.Float64()}
 	r.Spend.Rose = at
 	return s.supervisor.Journal().Save(r, []run.Event{{At: at, Type: run.EventEnded, Outcome: r.End.Outcome}}, "")
 }

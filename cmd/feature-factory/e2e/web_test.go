@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/url"
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -25,6 +26,17 @@ func TestReadingOrPausingFromThePageStartsNoService(t *testing.T) {
 	r.Serve()
 	if load := r.Info().Load; load.Paused == "" {
 		t.Errorf("the next service has the load %+v", load)
+	}
+}
+
+func TestThePageStartsTheService(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, primesim.Script{})
+	p := rig.OpenPage(t, r.Command("web"))
+	p.Get("/?open=serve", `<form id="serve-all-0"`)
+	p.Post(url.Values{"key": {"k"}, "verb": {"serve"}}, "The service is running.")
+	if r.Info().PID == 0 {
+		t.Error("no service answers")
 	}
 }
 
@@ -54,6 +66,12 @@ func TestTheDemoFillsThePage(t *testing.T) {
 		if body := p.Get(link, "Timeline"); strings.Contains(body, "Push this revision?") {
 			p.Get(link, "Orders can be exported as CSV.") // This line is in its diff.
 		}
+	}
+
+	script := regexp.MustCompile(`(/\S+) list`).FindStringSubmatch(p.Await(" list"))[1]
+	out, err := exec.CommandContext(t.Context(), script, "list").CombinedOutput()
+	if err != nil || !strings.Contains(string(out), "Let customers save") {
+		t.Errorf("the demo's command line says %v:\n%s", err, out)
 	}
 }
 

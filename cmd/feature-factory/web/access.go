@@ -6,6 +6,7 @@ import (
 	"html"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 )
@@ -21,7 +22,7 @@ const (
 // These are the answers to a request that is turned away.
 const (
 	wrongHost = "This page answers only at 127.0.0.1 or localhost. From another machine, reach it through ssh -L."
-	noToken   = "Open the link that `feature-factory web` has printed. It has a new one each time it starts."
+	noToken   = "Open the link that was printed when this page's program started. It has a new one each time."
 )
 
 // authorize lets through only the requests that this server's own pages could have made.
@@ -50,7 +51,7 @@ func (s *Server) authorize(next http.Handler) http.Handler {
 			// A page forwards the browser, because after a redirect the visit would
 			// still count as coming from another site, and so lack the strict cookie.
 			h.Set("Content-Type", "text/html; charset=utf-8")
-			fmt.Fprint(w, forwardTo("/"))
+			fmt.Fprint(w, forwardTo(withoutToken(r.URL)))
 		case err != nil || !s.isToken(cookie.Value):
 			http.Error(w, noToken, http.StatusUnauthorized)
 		default:
@@ -61,6 +62,14 @@ func (s *Server) authorize(next http.Handler) http.Handler {
 
 func (s *Server) isToken(text string) bool {
 	return subtle.ConstantTimeCompare([]byte(text), []byte(s.token)) == 1
+}
+
+// withoutToken returns the address of the page that a link is to. It is always one of this server's.
+func withoutToken(link *url.URL) string {
+	query := link.Query()
+	query.Del("token")
+	page := url.URL{Path: path.Clean("/" + link.Path), RawQuery: query.Encode()}
+	return page.RequestURI()
 }
 
 // forwardTo returns a page that gives its place in the browser's history to another.

@@ -38,19 +38,25 @@ func (s *Server) act(build builder) http.HandlerFunc {
 		}
 		sent := &sentForm{Values: r.PostForm}
 		c, err := readCommand(sent.Values)
-		fail := func(err error) {
-			sent.Problem = wording.Failure(c.Verb, err)
-			s.render(w, r, http.StatusUnprocessableEntity, build, &page{sent: sent})
+		refuse := func(problem, receipt string) {
+			sent.Problem = problem
+			s.render(w, r, http.StatusUnprocessableEntity, build, &page{sent: sent, Receipt: receipt})
 		}
+		fail := func(err error) { refuse(wording.Failure(c.Verb, err), "") }
 		if err != nil {
 			fail(err)
 			return
 		}
 
 		if c.Verb == desk.Start && !s.wasSent(sent.Values) {
-			question, err := s.preview(r, c)
+			previews, err := s.preview(r, c)
 			if err != nil {
 				fail(err)
+				return
+			}
+			question := startQuestion(previews)
+			if allRefused(previews) {
+				refuse(question, "")
 				return
 			}
 			if sure := confirmation(sent.Values, question); sent.Values.Get("sure") != sure {
@@ -69,13 +75,30 @@ func (s *Server) act(build builder) http.HandlerFunc {
 			fail(err)
 			return
 		}
-		text := wording.Mesh.Reply(c, reply)
-		if reply.Load.Down != "" {
-			text += "\n" + wording.DoneWithoutService(reply.Load)
+		text := receiptText(c, reply)
+		if problems := wording.Problems(reply.Admissions); len(problems) > 0 {
+			refuse(strings.Join(append(problems, restOfBatch), "\n"), text)
+			return
 		}
 		s.lastReceipt.Store(&receipt{key: key, text: text})
 		http.Redirect(w, r, nextPage(*r.URL, c, reply, key), http.StatusSeeOther)
 	}
+}
+
+// restOfBatch follows the refusals of a batch of which some tickets have a run.
+const restOfBatch = "The others have their runs, and sending this again starts none of those twice."
+
+// receiptText words what a command came to. It has only the reply's first line, since the page shows the runs themselves.
+func receiptText(c desk.Command, reply desk.Reply) string {
+	if c.Verb == serve {
+		return "The service is running."
+	}
+	first, _, _ := strings.Cut(wording.Mesh.Reply(c, reply), "\n")
+	text := wording.Mesh.Noted(first, wording.Notes(reply.Admissions))
+	if reply.Load.Down != "" {
+		text += "\n" + wording.DoneWithoutService(reply.Load)
+	}
+	return text
 }
 
 // confirmation returns the value that answers a question about a form. It holds for just
@@ -89,10 +112,18 @@ func nextPage(next url.URL, c desk.Command, reply desk.Reply, key string) string
 	if c.Verb.Awaited() && len(reply.Admissions) == 1 {
 		next = url.URL{Path: "/runs/" + reply.Admissions[0].Run}
 	}
-	query := next.Query()
+	query := lasting(next.Query())
 	query.Set("done", key)
 	next.RawQuery = query.Encode()
 	return next.RequestURI()
+}
+
+// lasting returns a query without the parameters that are for one visit.
+func lasting(query url.Values) url.Values {
+	for _, name := range []string{"done", "open", "text"} {
+		query.Del(name)
+	}
+	return query
 }
 
 // wasSent reports whether this very form has been confirmed before, as on a second click.
@@ -102,14 +133,13 @@ func (s *Server) wasSent(values url.Values) bool {
 	return sent
 }
 
-// preview returns the question by which the user confirms a start, or the error with which it would be refused.
-func (s *Server) preview(r *http.Request, c desk.Command) (string, error) {
+// preview returns what a start would do, or the error with which it would be refused.
+func (s *Server) preview(r *http.Request, c desk.Command) ([]desk.Preview, error) {
 	client, err := s.client(desk.Start)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	previews, err := client.Preview(r.Context(), c)
-	return startQuestion(previews), err
+	return client.Preview(r.Context(), c)
 }
 
 // do carries out a command once, however often it is given with the same key.
@@ -120,6 +150,10 @@ func (s *Server) do(ctx context.Context, key string, c desk.Command) (desk.Reply
 	reply, err, _ := s.acting.Do(key, func() (any, error) {
 		client, err := s.client(c.Verb)
 		if err != nil {
+			return desk.Reply{}, err
+		}
+		if c.Verb == serve {
+			_, err := client.Info(ctx) // A client for a verb that does more than read starts the service.
 			return desk.Reply{}, err
 		}
 		client.Key = "web-" + key
@@ -138,11 +172,14 @@ func fingerprint(values url.Values, except ...string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// serve is the one verb of the page's that is not the desk's. It starts the service.
+const serve desk.Verb = "serve"
+
 var (
 	// gateVerbs answer a gate, so their forms must say which gate was on the page.
 	gateVerbs = []desk.Verb{desk.Approve, desk.Changes, desk.Stop}
 	// controlVerbs are the others that have a form, apart from a start.
-	controlVerbs = []desk.Verb{desk.Steer, desk.Cancel, desk.Resume, desk.Retry, desk.Revise, desk.Urgent, desk.Pause}
+	controlVerbs = []desk.Verb{desk.Steer, desk.Cancel, desk.Resume, desk.Retry, desk.Revise, desk.Urgent, desk.Pause, serve}
 )
 
 // readCommand reads a form into its command. With an error, the command still has its verb.
@@ -155,6 +192,10 @@ func readCommand(values url.Values) (desk.Command, error) {
 		Gate: values.Get("gate"),
 		Seq:  seq,
 		Text: strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")),
+		Undo: values.Has("undo"),
+	}
+	if row, _ := c.Verb.Row(); row.Takes.IsText() { // A form is for one run, so another's name in it is only text.
+		c.Text = desk.Literal(c.Text)
 	}
 	if c.Verb == desk.Resume {
 		c.All = c.Run == ""
@@ -166,6 +207,9 @@ func readCommand(values url.Values) (desk.Command, error) {
 		return c, refusal.New("the form is incomplete").Then("Reload the page.")
 	case c.Verb == desk.Start:
 		return readStart(c.Text, values)
+	case c.Verb == desk.Resume:
+		err := setFlags(desk.Options, desk.Flags(&c.Options), values.Get)
+		return c, err
 	case answersGate, slices.Contains(controlVerbs, c.Verb):
 		return c, nil
 	default:
@@ -179,7 +223,7 @@ func readStart(text string, values url.Values) (desk.Command, error) {
 		if isMode(name) && values.Get("mode") == name {
 			return "true"
 		}
-		return strings.TrimSpace(values.Get(name))
+		return values.Get(name)
 	})
 	if err != nil {
 		return desk.Command{Verb: desk.Start}, err
@@ -193,10 +237,10 @@ func readStart(text string, values url.Values) (desk.Command, error) {
 
 func isMode(option string) bool { return slices.Contains(profiles.Modes, profiles.Mode(option)) }
 
-// setFlags gives each of a table's flags the value of the field with its name, unless that is empty.
+// setFlags gives each of a table's flags the value of the field with its name, unless that is blank.
 func setFlags[T any](table []desk.Flag[T], flags *pflag.FlagSet, field func(name string) string) error {
 	for _, f := range table {
-		if value := field(f.Name); value != "" {
+		if value := strings.TrimSpace(field(f.Name)); value != "" {
 			if err := flags.Lookup(f.Name).Value.Set(value); err != nil {
 				return refusal.New("%s: %v", f.Name, err)
 			}

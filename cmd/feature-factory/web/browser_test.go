@@ -1,14 +1,12 @@
 package web
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	primesim "feature-factory/prime/agent/sim"
@@ -21,19 +19,28 @@ func TestBrowser(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it needs a browser")
 	}
-	browser := startChromium(t)
-	for name, test := range map[string]func(context.Context, *testing.T){
+	tests := map[string]func(browser, *testing.T){
 		"hostile text": hostileText, "stale tab": staleTab, "double click": doubleClick,
 		"updates": updates, "service away": serviceAway, "keyboard": keyboard,
-	} {
+		"draft of a request": draftOfARequest, "draft of a reply": draftOfAReply, "lost command": lostCommand,
+		"resting pointer": restingPointer, "old refusal": oldRefusal, "phone in an outage": phoneInAnOutage,
+		"selection and focus": selectionAndFocus,
+	}
+	for name, start := range map[string]func(*testing.T) browser{"chromium": startChromium, "firefox": startFirefox} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(browser, t)
+			browser := start(t)
+			for name, test := range tests {
+				t.Run(name, func(t *testing.T) {
+					t.Parallel()
+					test(browser, t)
+				})
+			}
 		})
 	}
 }
 
-func hostileText(browser context.Context, t *testing.T) {
+func hostileText(browser browser, t *testing.T) {
 	const hostile = `</textarea></pre><img src=x onerror=window.hit=1><script>window.hit=1</script>`
 	_, secret, _ := strings.Cut(primesim.Env()[0], "=")
 	const links = "[link](javascript:window.hit=1) ![image](/assets/icon.svg)"
@@ -44,7 +51,7 @@ func hostileText(browser context.Context, t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(v.Sandbox, `"><img src=x>.html`), []byte(words), 0o600))
 
 	b := r.open(browser, "/")
-	b.act(chromedp.EmulateViewport(360, 640))
+	b.resize(360, 640)
 	for path, places := range map[string][]string{
 		"/":                         {".name"},
 		"/runs/" + v.ID:             {"h1", ".request", ".evidence .prose", ".code", ".transcript"},
@@ -62,7 +69,7 @@ func hostileText(browser context.Context, t *testing.T) {
 	}
 }
 
-func staleTab(browser context.Context, t *testing.T) {
+func staleTab(browser browser, t *testing.T) {
 	r := newRig(t, holding)
 	id := r.await(r.start("--gated 42"), showing(1)).ID
 	reader, clicker := r.open(browser, "/runs/"+id), r.open(browser, "/runs/"+id)
@@ -72,6 +79,7 @@ func staleTab(browser context.Context, t *testing.T) {
 
 	r.do(desk.Command{Verb: desk.Changes, Run: id, Text: "Shorter"})
 	r.await(id, showing(2))
+	clicker.update()
 	clicker.see("#moved", "has moved on")
 	clicker.click("[id^=approve] button", 1)
 	clicker.see("#stray", "was not for what")
@@ -85,7 +93,7 @@ func staleTab(browser context.Context, t *testing.T) {
 	reader.until(`document.querySelector("#text-changes").value === "Half a tho"`)
 }
 
-func doubleClick(browser context.Context, t *testing.T) {
+func doubleClick(browser browser, t *testing.T) {
 	r := newRig(t, primesim.Play{Git: true})
 	id := r.await(r.start("--gated 42"), showing(1)).ID
 	b := r.open(browser, "/runs/"+id)
@@ -104,7 +112,7 @@ func doubleClick(browser context.Context, t *testing.T) {
 	r.wantEvents(id, run.EventAnswered, 3)
 }
 
-func updates(browser context.Context, t *testing.T) {
+func updates(browser browser, t *testing.T) {
 	r := newRig(t, holding)
 	id := r.await(r.start("--gated 42"), showing(1)).ID
 	b := r.open(browser, "/runs/"+id)
@@ -116,6 +124,7 @@ func updates(browser context.Context, t *testing.T) {
 	b.run(`scrollTo(0, 120)`)
 
 	r.do(desk.Command{Verb: desk.Steer, Run: id, Text: "Mind the tests"})
+	b.update()
 	b.see("#timeline", "steered by")
 	b.until(`scrollY === 120 && document.querySelector("#transcript").open && !document.querySelector(".file").open`)
 	b.until(`document.activeElement.value === "Leave out" && document.activeElement.selectionStart === 8`)
@@ -127,40 +136,45 @@ func updates(browser context.Context, t *testing.T) {
 	b.click("form[id^=steer] button", 1)
 	b.see("form[id^=steer] .problem", "steer takes no options")
 	r.do(desk.Command{Verb: desk.Steer, Run: id, Text: "And the docs"})
+	b.update()
 	b.until(`document.querySelector("#timeline").innerText.split("steered by").length === 3`)
 	b.see("form[id^=steer] .problem", "steer takes no options")
 	b.until(`document.querySelector("#text-steer").value === "--max-cost 5"`)
 	b.until(`document.querySelector("#text-changes").value === "Leave out"`)
 }
 
-func serviceAway(browser context.Context, t *testing.T) {
+func serviceAway(browser browser, t *testing.T) {
 	r := newRig(t, holding)
 	r.await(r.start("41"), held)
 	b := r.open(browser, "/")
 	b.click("#text-start", 1)
 	b.press("An idea")
 	r.leave()
+	b.update()
 	b.see("#away", "The service is not running")
 	b.see("#working", "41")
 
 	r.comeBack()
 	r.start("42")
+	b.update()
 	b.see("#working", "42")
 	b.until(`!document.querySelector("#away") && document.activeElement.value === "An idea"`)
 
 	// The page's own server can go too, as it does when ssh is cut off.
 	b.run(`window.realFetch = fetch; window.fetch = () => Promise.reject(new TypeError())`)
+	b.update()
 	b.see("#trouble", "does not answer")
 	b.run(`window.fetch = realFetch`)
+	b.update()
 	b.until(`document.querySelector("#trouble").hidden && document.activeElement.value === "An idea"`)
 }
 
-func keyboard(browser context.Context, t *testing.T) {
+func keyboard(browser browser, t *testing.T) {
 	r := newRig(t, holding)
 	b := r.open(browser, "/")
 	b.tabTo("#text-start")
 	b.press("--gated Add gift cards")
-	b.act(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(kb.ModifierCtrl)))
+	must(t, b.window.press(kb.Enter, true))
 	b.see(".question", "Start a new run for")
 	b.press("\t" + kb.Enter)
 	b.see(".gate", "Approve the story?")

@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"feature-factory/mesh/wording"
@@ -18,6 +19,10 @@ func startQuestion(previews []desk.Preview) string {
 		lines = append(lines, previewLine(p))
 	}
 	return strings.Join(lines, "\n")
+}
+
+func allRefused(previews []desk.Preview) bool {
+	return !slices.ContainsFunc(previews, func(p desk.Preview) bool { return p.Problem == "" })
 }
 
 func previewLine(p desk.Preview) string {
@@ -44,8 +49,9 @@ func previewLine(p desk.Preview) string {
 
 // capsOf words the most that a budget allows.
 func capsOf(budget desk.Amounts) string {
+	others := fmt.Sprintf("%s, %d turns and %s tokens", wording.Span(budget.Time()), budget.Turns, wording.Count(budget.Tokens))
 	if budget.Cost > 0 {
-		return "up to " + wording.Dollars(budget.Cost) + " and " + wording.Span(budget.Time())
+		return "up to " + wording.Dollars(budget.Cost) + ", " + others
 	}
-	return "up to " + wording.Span(budget.Time()) + ", with no cap on cost"
+	return "up to " + others + ", with no cap on cost"
 }

@@ -43,8 +43,7 @@ type group struct {
 }
 
 func buildHome(r *http.Request, c *control.Client, p *page) error {
-	query := r.URL.Query()
-	query.Del("done")
+	query := lasting(r.URL.Query())
 	var filter desk.Filter
 	mistake := setFlags(desk.Filters, desk.FilterFlags(&filter), query.Get)
 	o, err := c.Overview(r.Context(), desk.OverviewRequest{Whole: run.State(query.Get("all")), Filter: filter})
@@ -72,15 +71,13 @@ func buildHome(r *http.Request, c *control.Client, p *page) error {
 		Empty:      len(o.Live)+len(o.Ended) == 0 && filter == desk.Filter{} && mistake == nil,
 		Plot:       newPlot(o.Days, o.Today, o.Load.DayCap),
 		Start:      p.offer(form{Verb: desk.Start})[0],
-		Queue:      p.offer(queueForm(o.Load)),
+		Queue:      p.offer(queueForms(o.Load)...),
 		Urgent:     map[string][]form{},
 		Query:      query,
 		Outcomes:   desk.Outcomes,
 	}
 	for _, v := range h.Queued.Runs {
-		if !v.Urgent {
-			h.Urgent[v.ID] = p.offer(form{Verb: desk.Urgent, Run: v.ID, Button: "Make urgent"})
-		}
+		h.Urgent[v.ID] = p.offer(urgentForm(v))
 	}
 	if o.Older {
 		h.OlderPage = resultsBefore(query, o.Ended[len(o.Ended)-1].Ended.Format(time.RFC3339Nano))
@@ -96,11 +93,22 @@ func buildHome(r *http.Request, c *control.Client, p *page) error {
 	return nil
 }
 
+// queueForms returns the forms for the service and its queue.
+func queueForms(load queue.Load) []form {
+	if load.Down == "" {
+		return []form{queueForm(load)}
+	}
+	return []form{{
+		Verb: serve, Label: labels[serve], Button: labels[serve], Tone: "primary",
+		Warning: "Queued runs then start and spend, unless the queue is paused.",
+	}, queueForm(load)}
+}
+
 // queueForm returns the form that resumes the queue if anything keeps it from moving, and otherwise the one that pauses it.
 func queueForm(load queue.Load) form {
 	if load.Paused != "" || load.Stuck > 0 {
 		return form{
-			Verb: desk.Resume, Label: "Resume the queue", Button: "Resume the queue", Tone: "primary",
+			Verb: desk.Resume, Label: resumeQueue, Button: resumeQueue, Tone: "primary",
 			Warning: "Queued runs are tried at once, and spend if they can start. So do any whose failures have held others.",
 		}
 	}

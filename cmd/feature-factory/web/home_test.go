@@ -33,7 +33,7 @@ func TestTheMorningsPage(t *testing.T) {
 	for text, want := range map[string]bool{
 		`id="paused"`:              true,
 		"raised to 33.89":          true,
-		"holds up ff-00000004":     true,
+		">ff-00000004</a>":         true,
 		"origin has no branch":     true,
 		"<code>ff-00000001</code>": true,
 		"revised by ff-00000002":   true,
@@ -68,7 +68,7 @@ func TestTheFirstPageHasTheOrderAndAdvisesNoMergeOfABrokenPullRequest(t *testing
 	var out strings.Builder
 	must(t, newLoneServer(t).templates.ExecuteTemplate(&out, "home.html", &page{content: content{Body: body}}))
 	for text, want := range map[string]bool{
-		"is red: test. Next: <code>feature-factory run --until green ff-00000003</code>": true,
+		`is red: test. Next: <a href="/?open=start&amp;text=--until+green+ff-00000003#start">`: true,
 
 		"It is ready":                              true,
 		"Its run then repairs it":                  true,
@@ -79,5 +79,17 @@ func TestTheFirstPageHasTheOrderAndAdvisesNoMergeOfABrokenPullRequest(t *testing
 		if strings.Contains(out.String(), text) != want {
 			t.Errorf("that the page has %q is %v", text, !want)
 		}
+	}
+}
+
+func TestALongReasonCanBeReadInItsRow(t *testing.T) {
+	t.Parallel()
+	reason := strings.Repeat("The migration fails. ", 60) + "It needs a key."
+	o := desk.Overview{Ended: []desk.View{{ID: "ff-00000001", State: run.Ended, Outcome: run.Blocked, Reason: reason}}}
+	body := home{Overview: o, Plot: newPlot([]queue.Spend{{Cost: 1}}, time.Now(), 0)}
+	var out strings.Builder
+	must(t, newLoneServer(t).templates.ExecuteTemplate(&out, "home.html", &page{content: content{Body: body}}))
+	if !strings.Contains(out.String(), reason+"</p></details>") {
+		t.Errorf("the page lacks the whole reason:\n%s", &out)
 	}
 }

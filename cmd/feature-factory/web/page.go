@@ -2,10 +2,13 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	"feature-factory/cmd/feature-factory/control"
@@ -25,8 +28,9 @@ type page struct {
 	Showing int  // This is the Seq of the gate or the question that the page shows, or 0.
 	Away    bool // The service is down, so the page shows what the journal and the runs' files have.
 
-	Receipt string    // This is the reply to the command that led here.
-	sent    *sentForm // This form has just been sent, and comes back. It is nil if there is none.
+	Receipt string     // This is the reply to the command that led here.
+	sent    *sentForm  // This form has just been sent, and comes back. It is nil if there is none.
+	link    url.Values // Its "open" is the verb of a form to show open, and its "text" goes into that.
 }
 
 // content is the part of a page that every builder sets.
@@ -47,6 +51,7 @@ func (s *Server) show(build builder) http.HandlerFunc {
 		if last := s.lastReceipt.Load(); last != nil && last.key == r.URL.Query().Get("done") {
 			p.Receipt = last.text
 		}
+		p.link = r.URL.Query()
 		s.render(w, r, http.StatusOK, build, p)
 	}
 }
@@ -56,11 +61,37 @@ func (s *Server) render(w http.ResponseWriter, r *http.Request, status int, buil
 	away, err := s.read(r, func(r *http.Request, c *control.Client) error { return build(r, c, p) })
 	p.Away = away
 	if err != nil {
-		status = statusOf(err)
-		// A fault may pass, so its page keeps trying. A refusal will not.
-		mayPass := !refusal.Is(err)
-		p.content = content{template: "trouble", Title: "This cannot be shown", Body: visible(err.Error()), Live: mayPass}
+		s.showTrouble(w, p, err)
+		return
 	}
+	s.write(w, status, p)
+}
+
+// showTrouble writes the page that says why another cannot be shown, and has a way back.
+func (s *Server) showTrouble(w http.ResponseWriter, p *page, err error) {
+	// A fault may pass, so its page keeps trying. A refusal will not.
+	mayPass := !refusal.Is(err)
+	p.content = content{template: "trouble", Title: "This cannot be shown", Body: err.Error(), Live: mayPass}
+	if p.sent != nil { // This page has no form, so one that was to be confirmed gets the cause instead.
+		p.sent.placed = false
+		p.sent.Problem = cmp.Or(p.sent.Problem, "Nothing was done: "+err.Error())
+	}
+	s.write(w, statusOf(err), p)
+}
+
+// notFound answers an address that has no page. One that ends in a slash may have one without that.
+func (s *Server) notFound(w http.ResponseWriter, r *http.Request) {
+	switch path := strings.TrimSuffix(r.URL.Path, "/"); {
+	case path == "/runs":
+		http.Redirect(w, r, "/", http.StatusFound)
+	case path != r.URL.Path:
+		http.Redirect(w, r, withoutToken(r.URL), http.StatusFound)
+	default:
+		s.showTrouble(w, &page{}, refusal.New("there is no page at this address"))
+	}
+}
+
+func (s *Server) write(w http.ResponseWriter, status int, p *page) {
 	var out bytes.Buffer
 	if err := s.templates.ExecuteTemplate(&out, p.template+".html", p); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -80,7 +111,7 @@ func (s *Server) plain(get func(*http.Request, *control.Client) (string, error))
 			return err
 		})
 		if err != nil {
-			http.Error(w, visible(err.Error()), statusOf(err))
+			s.showTrouble(w, &page{}, err)
 			return
 		}
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")

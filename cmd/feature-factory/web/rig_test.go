@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -71,6 +72,8 @@ type rig struct {
 	origin     string // It has the form http://127.0.0.1:1234.
 	socket     string
 	leave      func() // It takes the service's socket away.
+
+	broken atomic.Pointer[error] // If set, the settings have that mistake, and so cannot be read without the service.
 }
 
 func must(t *testing.T, err error) {
@@ -113,15 +116,14 @@ func newRig(t *testing.T, play primesim.Play) *rig {
 	r.desk.Name = "feature-factory"
 	r.comeBack()
 	openOffline := func(ctx context.Context, _ control.Need) (*offline.State, string, error) {
+		if mistake := r.broken.Load(); mistake != nil {
+			return nil, "", *mistake
+		}
 		f, err := offline.Open(ctx, cfg)
 		return f, r.desk.Name, err
 	}
-	r.server, err = Listen(Config{Client: func(verb desk.Verb) (*control.Client, error) {
-		c := &control.Client{Socket: r.socket, Dir: repo, Role: desk.Operator}
-		if verb.Reads() {
-			c.Offline = openOffline
-		}
-		return c, nil
+	r.server, err = Listen(Config{Client: func(desk.Verb) (*control.Client, error) {
+		return &control.Client{Socket: r.socket, Dir: repo, Role: desk.Operator, Offline: openOffline}, nil
 	}})
 	must(t, err)
 	r.origin = "http://" + r.server.listener.Addr().String()

@@ -139,7 +139,12 @@ func withoutExcerpt(summary, document string) string {
 }
 
 func buildDiff(r *http.Request, c *control.Client, p *page) error {
-	d, err := readDiff(r.Context(), c, r.PathValue("run"), r.URL.Query().Get("path"))
+	typed := r.URL.Query().Get("path")
+	d, err := readDiff(r.Context(), c, r.PathValue("run"), typed)
+	// A file's name can end in a space, but more often that was typed by mistake.
+	if trimmed := strings.TrimSpace(typed); trimmed != typed && (err != nil || len(d.Files) == 0) {
+		d, err = readDiff(r.Context(), c, r.PathValue("run"), trimmed)
+	}
 	if err != nil {
 		return err
 	}
@@ -147,12 +152,20 @@ func buildDiff(r *http.Request, c *control.Client, p *page) error {
 	return nil
 }
 
+// A reportPage is the page of a run's report.
+type reportPage struct {
+	Run  wording.View
+	Text string // It is Markdown.
+}
+
 func buildReport(r *http.Request, c *control.Client, p *page) error {
 	report, err := c.Report(r.Context(), r.PathValue("run"))
 	if err != nil {
 		return err
 	}
-	body := document{Name: report.View.ID, Text: wording.Shell.Report(report)}
+	// The last chapter has the commands to give next, for which the page has links.
+	text, _, _ := strings.Cut(wording.Shell.Report(report), "\n## What to do next\n")
+	body := reportPage{Run: wording.Mesh.View(report.View), Text: text}
 	p.content = content{template: "report", Title: "Report of " + report.View.ID, Body: body}
 	return nil
 }

@@ -7,7 +7,7 @@
 //   - an answer counts only for the gate as it was on the page, and a form that is sent twice acts once;
 //   - reading a page starts no service.
 //
-// Every form works without scripts. The one script updates a page in place.
+// Every form works without scripts. The scripts update a page in place, and keep what has been typed.
 package web
 
 import (
@@ -76,9 +76,11 @@ func (s *Server) Serve(ctx context.Context) error {
 	mux.Handle("POST /runs/{run}", s.act(buildRun))
 	mux.Handle("GET /runs/{run}/diff", s.show(buildDiff))
 	mux.Handle("GET /runs/{run}/report", s.show(buildReport))
+	mux.Handle("GET /runs/{run}/transcript", s.show(buildTranscript))
 	mux.Handle("GET /runs/{run}/patch", s.plain(patch))
 	mux.Handle("GET /runs/{run}/artifact", s.plain(artifact))
 	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
+	mux.HandleFunc("GET /", s.notFound)
 
 	server := &http.Server{Handler: s.authorize(mux), ReadHeaderTimeout: 10 * time.Second}
 	stop := context.AfterFunc(ctx, func() { server.Close() })

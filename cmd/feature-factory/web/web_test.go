@@ -74,6 +74,23 @@ func TestOnlyTheServersOwnPagesAreLetIn(t *testing.T) {
 	}
 }
 
+func TestEveryAddressLeadsSomewhere(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, holding)
+	id := r.start("42")
+	r.want(r.request("/runs/", nil), 200, `id="results"`)
+	r.want(r.request("/runs/"+id+"/", nil), 200, `id="timeline"`)
+	r.want(r.request("/nowhere", nil), 404, "← All runs")
+	r.want(r.request("/runs/"+id+"/transcript?from=-1", nil), 404, "← All runs")
+	for link, want := range map[string]string{
+		"/runs/" + id + "/diff?path=a&token=": "/runs/" + id + "/diff?path=a",
+		"//shop.example/?token=":              "/shop.example",
+		"/%5Cshop.example?token=":             "/%5Cshop.example",
+	} {
+		r.want(r.request(link+r.server.token, nil), 200, `url=`+want+`"`)
+	}
+}
+
 func TestLinkStaysOffTheCommandLine(t *testing.T) {
 	// No service runs beside this server, since a fork of its own while the script is open would keep the script from running.
 	server := newLoneServer(t)
@@ -145,7 +162,7 @@ func TestAFormActsOnce(t *testing.T) {
 		clicks.Go(func() { r.request("/runs/"+id, values) })
 	}
 	clicks.Wait()
-	r.want(r.request("/runs/"+id, values), 200, id+" steered")
+	r.want(r.request("/runs/"+id, values), 200, "steered: the driver gets")
 	r.wantEvents(id, run.EventSteered, 1)
 
 	values.Set("text", "And keep v1") // The user has gone back, and edited the same form.
@@ -208,7 +225,8 @@ func TestResultsAndSpend(t *testing.T) {
 		must(t, r.supervisor.Journal().Save(past, nil, ""))
 	}
 	r.want(r.request("/", nil), 200, "<title>(1) ", `id="needs-ff-00000001"`, "daily cap $50.00",
-		midnight.Format("Jan 2")+": $2.00", `class="high"><title>`+midnight.AddDate(0, 0, -1).Format("Mon, Jan 2")+": $78.00")
+		midnight.Format("Jan 2")+": $2.00", `class="high"><title>`+midnight.AddDate(0, 0, -1).Format("Mon, Jan 2")+": $78.00",
+		midnight.Format("Jan 2")+"</dt><dd>$2.00</dd>")
 
 	var listed []string
 	for next := []string{"", "/?outcome=completed"}; next != nil; {
@@ -220,6 +238,7 @@ func TestResultsAndSpend(t *testing.T) {
 		t.Errorf("the pages of completed runs list %v", listed)
 	}
 	r.want(r.request("/?since=soon", nil), 200, `class="problem">since: `, `value="soon"`)
+	r.want(r.request("/?repo=shop+&since=+2d&outcome=+", nil), 200, "ended-ff-00000000")
 	r.want(r.request("/?repo=nowhere", nil), 200, "there is no repository")
 }
 
@@ -258,6 +277,8 @@ func TestWhatIsCutHasAWayToTheRest(t *testing.T) {
 	}
 	r.want(follow("Read it all as text"), 200, "The end.")
 	r.want(follow("Show this file"), 200, "the last line")
+	r.want(follow("Read all of it"), 200, "/skill:feature")
+	r.want(r.request("/runs/"+v.ID+"/diff?path=vast.txt+", nil), 200, "a line of a generated file")
 	r.want(r.request("/runs/"+v.ID+"/patch?path=vast.txt", nil), 200, "+a line of", "The patch is cut")
-	r.want(r.request("/runs/"+v.ID+"/artifact?name=run.json", nil), 404, "has no artifact")
+	r.want(r.request("/runs/"+v.ID+"/artifact?name=run.json", nil), 404, "has no artifact", "← All runs")
 }

@@ -31,7 +31,10 @@ func (s *Server) functions() template.FuncMap {
 		"span":      wording.Span,
 
 		// These make other people's text safe to show.
+		"advice":    advice,
 		"base":      path.Base,
+		"entryID":   entryID,
+		"isCut":     isCut,
 		"brief":     brief,
 		"isWebLink": isWebLink,
 		"markdown":  s.markdown.render,
@@ -64,8 +67,14 @@ func (s *Server) functions() template.FuncMap {
 // and drops the credentials of URLs.
 func visible(text string) string { return wording.Shell.Code(redact.URLs(text)) }
 
+// maxBrief is how many bytes of a text a row has room for.
+const maxBrief = 240
+
 // brief returns as much of a text as a row has room for.
-func brief(text string) string { return clip.Head(strings.Join(strings.Fields(text), " "), 240) }
+func brief(text string) string { return clip.Head(strings.Join(strings.Fields(text), " "), maxBrief) }
+
+// isCut reports whether [brief] leaves out some of a text.
+func isCut(text string) bool { return len(strings.Join(strings.Fields(text), " ")) > maxBrief }
 
 func ago(t time.Time) string {
 	switch since := time.Since(t); {

@@ -17,6 +17,7 @@ type Page struct {
 	tb      testing.TB
 	origin  string
 	visitor http.Client
+	output  *bufio.Scanner
 }
 
 // OpenPage starts a command that prints the page's link, and follows that link.
@@ -38,9 +39,21 @@ func OpenPage(tb testing.TB, cmd *exec.Cmd) *Page {
 	jar, err := cookiejar.New(nil)
 	Must(tb, err)
 	origin, query, _ := strings.Cut(lines.Text(), "/?")
-	p := &Page{tb: tb, origin: origin, visitor: http.Client{Jar: jar}}
+	p := &Page{tb: tb, origin: origin, visitor: http.Client{Jar: jar}, output: lines}
 	p.Get("/?"+query, "")
 	return p
+}
+
+// Await returns the next line that the command prints with that text in it.
+func (p *Page) Await(text string) string {
+	p.tb.Helper()
+	for p.output.Scan() {
+		if strings.Contains(p.output.Text(), text) {
+			return p.output.Text()
+		}
+	}
+	p.tb.Fatalf("the command has not printed %q", text)
+	return ""
 }
 
 // Get returns the page at that path, which must contain want.

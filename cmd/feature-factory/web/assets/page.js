@@ -1,83 +1,57 @@
 // This script updates the page in place, and sends its forms without leaving it.
 // The server renders everything; without the script, the same forms and a reload do the same.
 
+import * as drafts from "./drafts.js";
+import { keepFocus, refresh } from "./morph.js";
+
 const interval = 2000; // This many milliseconds pass between two updates.
 const hiddenInterval = 20000; // A hidden tab only needs to keep the count in its title.
+const updateLimit = 15000;
+const sendLimit = 150000; // A start may have to wait for git and for GitHub.
 
 const byID = (id) => document.getElementById(id);
-const drafts = new Map(); // This holds what has been typed and not sent, by the id of its field.
+const showingOf = (doc) => doc.getElementById("page").dataset.showing;
 let turn = 0; // It rises with each request, so that a late answer cannot undo a newer one.
 let sending = false;
 let timer, receiptTimer;
 
+// say shows a notice with that text, or hides it if there is none.
 function say(id, text) {
-	const notice = byID(id);
-	if (notice.textContent !== text) notice.textContent = text;
-	notice.hidden = !text;
+	const words = byID(id).firstElementChild;
+	if (words.textContent !== text) words.textContent = text;
+	byID(id).hidden = !text;
 }
 
-function showReceipt(text) {
-	say("receipt", text);
+// showReceipt shows a document's receipt for long enough to read it.
+function showReceipt(doc) {
+	const words = document.importNode(doc.getElementById("receipt").firstElementChild, true);
+	byID("receipt").firstElementChild.replaceWith(words);
+	byID("receipt").hidden = !words.textContent;
 	clearTimeout(receiptTimer);
-	receiptTimer = setTimeout(() => say("receipt", ""), 6000 + 30 * text.length);
+	receiptTimer = setTimeout(() => say("receipt", ""), 6000 + 30 * words.textContent.length);
 }
 
 // load returns the document that the server answers with, or throws what to tell the reader.
-async function load(options) {
-	const response = await fetch(location.href, options).catch(() => {
-		throw new Error("`feature-factory web` does not answer. This page will go on when it does.");
-	});
-	const text = await response.text();
-	if (!response.headers.get("Content-Type")?.startsWith("text/html")) throw new Error(text);
+async function load(limit, options) {
+	let response, text;
+	try {
+		response = await fetch(location.href, { ...options, signal: AbortSignal.timeout(limit) });
+		text = await response.text();
+	} catch {
+		throw new Error("The program that serves this page does not answer.");
+	}
+	if (!response.headers.get("Content-Type")?.startsWith("text/html")) {
+		throw new Error(text.trim() || `The page was answered with status ${response.status}.`);
+	}
 	return { response, fresh: new DOMParser().parseFromString(text, "text/html") };
 }
 
-const hasDraft = (node) => [...(node.querySelectorAll?.("textarea") ?? [])].some((field) => drafts.get(field.id));
-
-// morph makes a node like a fresh one, and touches only what differs. It leaves alone what the reader
-// is using: forms with their text and their key, open details, and a gate's evidence.
-function morph(node, fresh) {
-	if (node.nodeType !== Node.ELEMENT_NODE) {
-		if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
-		return;
-	}
-	if (node.matches("form, [data-fixed]")) return;
-	for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
-		const value = fresh.getAttribute(name);
-		if (name === "open" || value === node.getAttribute(name)) continue;
-		if (value === null) node.removeAttribute(name);
-		else node.setAttribute(name, value);
-	}
-
-	const keyOf = (child) => `${child.nodeName}#${child.id ?? ""}`;
-	const spare = Map.groupBy(node.childNodes, keyOf);
-	const pairs = [...fresh.childNodes].map((child) => [spare.get(keyOf(child))?.shift(), child]);
-	const kept = new Set();
-	for (const gone of [...spare.values()].flat()) {
-		if (gone.matches?.("[data-sticky]") || (gone.matches?.(".action") && hasDraft(gone))) kept.add(gone);
-		else gone.remove();
-	}
-	let next = node.firstChild;
-	for (const [old, child] of pairs) {
-		while (kept.has(next)) next = next.nextSibling;
-		if (old && old === next) next = next.nextSibling;
-		else node.insertBefore(old ?? child, next);
-		if (old) morph(old, child);
-	}
-}
-
-// adopt makes the page like a fresh document, and keeps the reader's drafts and focus.
-function adopt(fresh) {
-	const focused = document.activeElement;
+// adopt makes the page like a fresh document. The refusal of a form that has gone lasts until another gate is shown.
+function adopt(fresh, { asked }) {
+	if (showingOf(fresh) !== showingOf(document)) byID("stray")?.remove();
 	document.title = fresh.title;
-	morph(byID("page"), fresh.getElementById("page"));
-	for (const [id, text] of drafts) {
-		const field = byID(id);
-		if (!field || field.value) continue;
-		field.value = text;
-		field.closest("details")?.setAttribute("open", "");
-	}
-	if (focused?.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
+	refresh(byID("page"), fresh.getElementById("page"), { asked });
+	drafts.restore();
 	byID("moved").hidden = true;
 }
 
@@ -89,15 +63,15 @@ async function update({ asked = false } = {}) {
 	if (live === undefined || sending) return;
 	const mine = ++turn;
 	try {
-		const { response, fresh } = await load({ headers: { "Page-Showing": showing }, signal: AbortSignal.timeout(15000) });
+		const { response, fresh } = await load(updateLimit, { headers: { "Page-Showing": showing } });
 		if (mine !== turn) return;
-		if (!response.ok) throw new Error(`This page is not up to date: ${fresh.getElementById("cause").textContent}`);
+		if (!response.ok) throw new Error(fresh.getElementById("cause").textContent);
 		say("trouble", "");
-		if (asked || showing === "0" || showing === fresh.getElementById("page").dataset.showing) adopt(fresh);
+		if (asked || showing === "0" || showing === showingOf(fresh)) adopt(fresh, { asked });
 		else byID("moved").hidden = false;
 	} catch (error) {
 		if (mine !== turn) return;
-		say("trouble", error.message);
+		say("trouble", `This page is not up to date, and keeps trying. ${error.message}`);
 	}
 	timer = setTimeout(update, document.hidden ? hiddenInterval : interval);
 }
@@ -107,38 +81,61 @@ async function send(form, submitter) {
 	sending = true;
 	turn++;
 	form.ariaBusy = "true";
+	say("unsure", "");
 	try {
-		const { response, fresh } = await load({ method: "POST", body: new URLSearchParams(new FormData(form, submitter)) });
+		const body = new URLSearchParams(new FormData(form, submitter));
+		const { response, fresh } = await load(sendLimit, { method: "POST", body });
 		say("trouble", "");
-		if (response.redirected && new URL(response.url).pathname !== location.pathname) {
-			form.reset();
-			location.assign(response.url);
-			return;
-		}
-		byID("stray")?.remove();
-		const again = fresh.getElementById(form.id);
-		const opener = form.closest(".action");
-		if (response.redirected || !again) drafts.delete(form.elements.text?.id);
-		if (response.redirected) {
-			for (const field of form.closest("#answers")?.querySelectorAll("textarea") ?? []) drafts.delete(field.id);
-			opener?.removeAttribute("open");
-			opener?.querySelector("summary").focus({ preventScroll: true });
-			showReceipt(fresh.getElementById("receipt").textContent);
-		}
-		if (again) form.replaceWith(document.importNode(again, true));
-		// Only an answer that was taken or refused is a reason to leave the gate that was being read.
-		const { showing } = byID("page").dataset;
-		const sameGate = showing === fresh.getElementById("page").dataset.showing;
-		if (showing === "0" || form.elements.seq || !again || sameGate) adopt(fresh);
+		if (response.redirected) finish(form);
+		if (response.redirected && new URL(response.url).pathname !== location.pathname) location.assign(response.url);
+		else keepFocus(() => showAnswer(form, fresh));
 		(byID(form.id) ?? byID("stray"))?.querySelector("[role=alert]")?.focus();
 	} catch (error) {
-		say("trouble", `${error.message} Your command may not have been carried out; it is safe to send it again.`);
+		say("unsure", `“${form.dataset.title}” may not have been carried out; it is safe to send it again. ${error.message}`);
 	} finally {
 		sending = false;
 		form.ariaBusy = null;
 		clearTimeout(timer);
 		timer = setTimeout(update, interval / 4);
 	}
+}
+
+// finish empties and closes a form whose command has been carried out. An answer settles the gate's other forms too.
+function finish(form) {
+	for (const settled of form.closest("#answers")?.querySelectorAll("form") ?? [form]) {
+		drafts.discard(settled);
+		settled.reset();
+	}
+	const opener = form.closest(".action");
+	opener?.removeAttribute("open");
+	opener?.querySelector("summary").focus({ preventScroll: true });
+}
+
+// showAnswer shows the document with which a form was answered.
+function showAnswer(form, fresh) {
+	byID("stray")?.remove();
+	showReceipt(fresh);
+	const stray = fresh.getElementById("stray");
+	stray?.querySelector("label")?.remove(); // The text is kept as a draft.
+	if (stray && fresh.getElementById("failure")) {
+		// The page cannot be built just now, so it stays as it is, and the form gets the cause.
+		form.querySelector(".problem")?.remove();
+		form.querySelector("button").before(stray.querySelector(".problem"));
+		return;
+	}
+	const again = fresh.getElementById(form.id);
+	if (again) form.replaceWith(document.importNode(again, true));
+	// Only an answer that was taken or refused is a reason to leave the gate that was being read.
+	const showing = showingOf(document);
+	if (showing === "0" || form.elements.seq || !again || showing === showingOf(fresh)) adopt(fresh, { asked: true });
+}
+
+// showField opens the way to the field that the address names, and puts the focus there.
+function showField() {
+	const field = location.hash.startsWith("#option-") && byID(location.hash.slice(1));
+	if (!field) return;
+	field.closest("details")?.setAttribute("open", "");
+	field.focus();
 }
 
 document.addEventListener("submit", (event) => {
@@ -152,10 +149,6 @@ document.addEventListener("click", (event) => {
 	if (event.detail > 1 && event.target.closest("button, .button")) event.preventDefault();
 });
 
-document.addEventListener("input", ({ target }) => {
-	if (target.matches("textarea")) drafts.set(target.id, target.value);
-});
-
 document.addEventListener("keydown", (event) => {
 	const action = event.target.closest(".action[open]");
 	if (event.key === "Escape" && action) {
@@ -167,12 +160,15 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("visibilitychange", () => document.hidden || update());
+addEventListener("hashchange", showField);
 byID("moved").querySelector("button").addEventListener("click", () => update({ asked: true }));
+byID("unsure").querySelector("button").addEventListener("click", () => say("unsure", ""));
 
+// These parameters are for one visit, and not for an update or a reload.
 const address = new URL(location);
-if (address.searchParams.has("done")) {
-	address.searchParams.delete("done");
-	history.replaceState(null, "", address);
-	showReceipt(byID("receipt").textContent);
-}
+for (const name of ["done", "open", "text"]) address.searchParams.delete(name);
+history.replaceState(null, "", address);
+showReceipt(document);
+drafts.restore();
+showField();
 timer = setTimeout(update, interval);
