@@ -22,7 +22,7 @@ const (
 // These are the answers to a request that is turned away.
 const (
 	wrongHost = "This page answers only at 127.0.0.1 or localhost. From another machine, reach it through ssh -L."
-	noToken   = "Open the link that was printed when this page's program started. It has a new one each time."
+	noToken   = "Open the link that feature-factory web has printed. It has a new one each time it starts."
 )
 
 // authorize lets through only the requests that this server's own pages could have made.

@@ -1,10 +1,14 @@
 package web
 
 import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
 
+	"feature-factory/cmd/feature-factory/control"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
@@ -45,16 +49,30 @@ func TestTheTimelineSaysWhoDidWhatAndWhy(t *testing.T) {
 func TestABatchKeepsEachRefusalInItsForm(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, holding)
-	const elsewhere = "https://github.com/other/depot/issues/7 https://github.com/other/depot/issues/8"
-	refused := filled(form{Verb: desk.Start}, "text", elsewhere)
-	r.want(r.request("/", refused), 422, "issues/7 would be refused: ", "issues/8 would be refused: ")
+	r.start("--gated 7") // These tickets are then refused in any other mode.
+	r.start("--gated 8")
+	refused := filled(form{Verb: desk.Start}, "text", "#7 #8")
+	r.want(r.request("/", refused), 422, "#7 would be refused: ", "#8 would be refused: ")
 
-	mixed := filled(form{Verb: desk.Start}, "text", "41 "+elsewhere)
+	mixed := filled(form{Verb: desk.Start}, "text", "#41 #7 #8")
 	mixed.Set("sure", regexp.MustCompile(`name="sure" value="(\w+)"`).FindStringSubmatch(r.request("/", mixed).body)[1])
 	page := r.request("/", mixed)
 	r.want(page, 422, "<span>batch: 1 of 3 references have a run</span>")
 	_, page.body, _ = strings.Cut(page.body, `<form id="start-all-0"`)
-	r.want(page, 422, ">41 "+elsewhere+"</textarea>", "issues/7 refused: ", "issues/8 refused: ")
+	r.want(page, 422, ">#41 #7 #8</textarea>", "#7 refused: ", "#8 refused: ")
+}
+
+func TestAStartHasTheCauseIfItsPageCannotBeBuilt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, holding)
+	broken := func(*http.Request, *control.Client, *page) error { return errors.New("config.yaml is broken") }
+	values := filled(form{Verb: desk.Start}, "text", "Add gift cards")
+	req := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(values.Encode()))
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	got := httptest.NewRecorder()
+	r.server.act(broken)(got, req)
+	r.want(answer{status: got.Code, body: got.Body.String()}, 503,
+		">Nothing was done: config.yaml is broken</p>", ">Add gift cards</textarea>")
 }
 
 func TestUndoingUrgentGivesTheOldPlaceBack(t *testing.T) {

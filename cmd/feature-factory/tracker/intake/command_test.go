@@ -185,6 +185,7 @@ func TestEachVerbOnAPullRequest(t *testing.T) {
 	r.settle()
 	revision := r.wantRevisions(id, 1)[0]
 	r.wantParts(revision.Text, "Handle that", "It fails on -1.")
+	r.wantEvents(id, run.EventReviseAsked, 1)
 	r.obeyed(p, ann, "/factory steer And zero")
 	r.wantEvents(revision.ID, run.EventSteered, 1)
 	r.obeyed(p, ann, "/factory urgent")
