@@ -21,15 +21,17 @@ func TestBrowser(t *testing.T) {
 	}
 	tests := map[string]func(browser, *testing.T){
 		"hostile text": hostileText, "stale tab": staleTab, "double click": doubleClick,
-		"updates": updates, "service away": serviceAway, "keyboard": keyboard,
+		"updates": updates, "service away": serviceAway,
 		"draft of a request": draftOfARequest, "draft of a reply": draftOfAReply, "lost command": lostCommand,
 		"resting pointer": restingPointer, "old refusal": oldRefusal, "phone in an outage": phoneInAnOutage,
-		"selection and focus": selectionAndFocus,
 	}
 	for name, start := range map[string]func(*testing.T) browser{"chromium": startChromium, "firefox": startFirefox} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			browser := start(t)
+			// These run alone, because Firefox lets Enter press a button only in the window that has the focus.
+			t.Run("keyboard", func(t *testing.T) { keyboard(browser, t) })
+			t.Run("selection and focus", func(t *testing.T) { selectionAndFocus(browser, t) })
 			for name, test := range tests {
 				t.Run(name, func(t *testing.T) {
 					t.Parallel()

@@ -52,7 +52,7 @@ func startFirefox(t *testing.T) browser {
 	go io.Copy(io.Discard, stderr)                                       //nolint:errcheck // It ends with the browser.
 	conn, _, err := websocket.Dial(t.Context(), address+"/session", nil) //nolint:bodyclose // The library closes it.
 	must(t, err)
-	t.Cleanup(func() { conn.CloseNow() })
+	t.Cleanup(func() { _ = conn.CloseNow() })
 	conn.SetReadLimit(-1)
 	session := &bidi{conn: conn}
 	go session.readReplies()
