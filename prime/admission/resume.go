@@ -72,7 +72,7 @@ func (ad *Admitter) resumeEnded(ctx context.Context, a runs.Asker, r run.Run, te
 	p.request = r.Request
 	limit, named := ad.Planner.Settings.Current().LimitOf(r), profiles.Profile{Budget: caps}
 	if _, err := limit.Tighten(named); err != nil {
-		return Result{}, refusal.New("%s", oneLine(err)).Then("Ask for less, or raise that cap of the profile in the configuration.")
+		return Result{}, refusal.New("%s", oneLine(err)).Then("Ask for less, or raise that cap in the configuration.")
 	}
 	p.profile = r.Profile.Renewed(limit, named)
 	e, err := ad.revive(tx, a, p, r, run.Resume{By: a.Principal, Text: text, Profile: &p.profile})

@@ -176,7 +176,8 @@ func controls(v wording.View, next desk.NextBudgets) []form {
 	}
 	if v.PRURL != "" && v.Revision == nil && !pullIsClosed {
 		forms = append(forms, form{
-			Verb: desk.Revise, Label: labels[desk.Revise], Prompt: "What should change", Required: true, Button: "Start a revision",
+			Verb: desk.Revise, Label: labels[desk.Revise],
+			Prompt: "What should change", Required: true, Button: "Start a revision",
 			Warning: fmt.Sprintf("This starts a new run in %s, which pushes to the pull request. It may spend %s.",
 				v.Repo, capsOf(next.Afresh)),
 		})
