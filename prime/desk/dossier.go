@@ -23,6 +23,7 @@ type Dossier struct {
 type NextBudgets struct {
 	Resumed Amounts
 	Afresh  Amounts // for a retry or a revision
+	Most    Amounts // the profile's, up to which a resume may raise the caps
 }
 
 // Dossier returns all that a page shows of the named run, except its files.
@@ -41,6 +42,7 @@ func (d Desk) Dossier(c Caller, name string) (dossier Dossier, err error) {
 	dossier.Revisions = d.replyAbout(revisions...).Runs
 	resumed, afresh := d.read.Planner.NextBudgets(r)
 	dossier.Next = NextBudgets{Resumed: AmountsOf(resumed), Afresh: AmountsOf(afresh)}
+	dossier.Next.Most = AmountsOf(d.read.Settings.Current().LimitOf(r).Budget)
 	if !r.Site.Away {
 		dossier.Transcript, err = d.readTail(r, c.Env)
 		return dossier, err
