@@ -10,7 +10,10 @@ func (j *Journal) Events(runID string, after int64) ([]run.Event, error) {
 
 // AddEvent appends an event that changes nothing of its run.
 func (j *Journal) AddEvent(runID string, e run.Event) error {
-	return j.write(`INSERT INTO events (run, event) VALUES (?, ?)`, runID, asJSON{e})
+	return j.batch(func(exec execFunc) {
+		addEvents(exec, runID, []run.Event{e})
+		markChanged(exec, runID)
+	})
 }
 
 // LastEvent returns the number of the newest event of any run.

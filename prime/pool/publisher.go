@@ -80,7 +80,7 @@ func (p *publisher) outdated(stored []string) (ids []string) {
 	isLive := map[string]bool{}
 	for _, r := range p.Runs.Own() {
 		last := p.sent[r.ID]
-		hasChanged := r != last.run && (progressDue || isStored[r.ID])
+		hasChanged := isStored[r.ID] || progressDue && r != last.run
 		if hasChanged || !sameOffer(p.offerOf(r), last.offer) {
 			ids = append(ids, r.ID)
 		}
@@ -179,7 +179,7 @@ func (p *publisher) prepare(ctx context.Context, id string) (store.Publication, 
 	last, known := p.sent[id]
 	events = slices.DeleteFunc(events, func(e run.Event) bool { return e.Type == localEvent })
 	out.Skipped = min(last.events, len(events))
-	for _, e := range events[out.Skipped:] {
+	for _, e := range p.Secrets.Events(r, events[out.Skipped:]) {
 		e.Seq = 0 // Each journal gives its own.
 		data, err := json.Marshal(e)
 		if err != nil {

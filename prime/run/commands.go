@@ -54,10 +54,10 @@ func (s *driverStep) steer(in Steer, wrap func(by, text string) string) error {
 	}
 	s.Outbox.add(Message{Kind: Words, Text: wrap(in.By.String(), in.Text)})
 	if !s.AsksQuestion() {
-		s.emit(Event{Type: EventSteered, By: in.By, Why: asReason(in.Text)})
+		s.emit(Event{Type: EventSteered, By: in.By, Why: AsReason(in.Text)})
 		return nil
 	}
-	s.emit(Event{Type: EventReplied, By: in.By, Why: asReason(in.Text)})
+	s.emit(Event{Type: EventReplied, By: in.By, Why: AsReason(in.Text)})
 	s.goOn()
 	return nil
 }
@@ -107,7 +107,7 @@ func (s *step) resume(in Resume, restart func(Resume)) error {
 		s.askAgain(in.By, *in.Host)
 	}
 	restart(in)
-	s.emit(Event{Type: EventResumed, By: in.By, Why: asReason(in.Text)})
+	s.emit(Event{Type: EventResumed, By: in.By, Why: AsReason(in.Text)})
 	return s.reorder(in.Reorder)
 }
 

@@ -57,7 +57,7 @@ func (s *step) conclude(end End) {
 func (s *step) end() {
 	s.End.At = s.now
 	s.enter(Ended)
-	s.emit(Event{Type: EventEnded, Outcome: s.End.Outcome, Why: asReason(s.End.Reason)})
+	s.emit(Event{Type: EventEnded, Outcome: s.End.Outcome, Why: AsReason(s.End.Reason)})
 }
 
 // giveUp is conclude for an end that may be a failure. If the failure may be no

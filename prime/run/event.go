@@ -110,5 +110,5 @@ type Event struct {
 // Spawned returns the event by which a run's timeline tells of a new run that someone has made of it.
 // kind is [EventRetried] or [EventReviseAsked].
 func Spawned(kind EventType, fresh Run, text string) Event {
-	return Event{At: fresh.Asked, Type: kind, By: fresh.Asker(), Text: fresh.ID, Why: asReason(text)}
+	return Event{At: fresh.Asked, Type: kind, By: fresh.Asker(), Text: fresh.ID, Why: AsReason(text)}
 }

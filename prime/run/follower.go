@@ -253,5 +253,5 @@ func (s followerStep) reran(in Reran) {
 func (s followerStep) reviewed(in Answer) {
 	s.Pull = s.Pull.Reviewed(in.Decision == Approve, redact.URLs(in.Text), s.now)
 	s.Wait.Answered = s.now
-	s.emit(Event{Type: EventReviewed, By: in.By, Decision: in.Decision, Why: asReason(in.Text)})
+	s.emit(Event{Type: EventReviewed, By: in.By, Decision: in.Decision, Why: AsReason(in.Text)})
 }

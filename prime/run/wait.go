@@ -118,7 +118,7 @@ func (s *driverStep) noteAnswer(in Answer) {
 		shown.Changes = &in.By
 	}
 	s.Wait.Answered = s.now
-	s.emit(Event{Type: EventAnswered, By: in.By, Gate: s.Wait.Gate, Decision: in.Decision, Why: asReason(in.Text)})
+	s.emit(Event{Type: EventAnswered, By: in.By, Gate: s.Wait.Gate, Decision: in.Decision, Why: AsReason(in.Text)})
 }
 
 // goOn ends a wait. A run that has given up its slot goes to the head of the queue.

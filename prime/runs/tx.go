@@ -58,6 +58,7 @@ func (tx Tx) Note(id string, e run.Event) {
 	if err := tx.table.journal.AddEvent(id, e); err != nil {
 		tx.table.cfg.Log.Warn("cannot add to the timeline", "run", id, "error", err)
 	}
+	tx.table.stored.Fire()
 }
 
 func (tx Tx) addStored(r run.Run, a Asker) *Entry {

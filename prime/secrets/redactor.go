@@ -117,6 +117,17 @@ func (x *Redactor) Request(r run.Run) (request, advice string) {
 	return secrets.Hide(cmp.Or(record.Request, r.Text)), advice
 }
 
+// Events hides a run's secrets in what people have written to it. The reason for an end is stored without them.
+func (x *Redactor) Events(r run.Run, events []run.Event) []run.Event {
+	secrets := sync.OnceValue(func() redact.Secrets { return x.ForOwnText(r, nil) })
+	for i, e := range events {
+		if e.Why != "" && e.Type != run.EventEnded {
+			events[i].Why = secrets().Hide(e.Why)
+		}
+	}
+	return events
+}
+
 // Story returns what a feature was to build, redacted: the feature skill's story, or else the request. r must have its text.
 func (x *Redactor) Story(r run.Run) string {
 	data, _ := factory.ReadFile(workspace.State(r).Dir, factory.StoryArtifact) // The archive may have been deleted.
