@@ -94,7 +94,7 @@ func TestAMembersShellAsksForWorkInItsOwnCheckout(t *testing.T) {
 	stranger, _, err := primesim.NewHostedRepo(t.TempDir(), primesim.Hosted{Name: "blog"})
 	rig.Must(t, err)
 	mini.Converse("", "run --repo "+stranger+" Add a feed", 3, "the pool's front does not serve", "blog")
-	mini.Converse("", "launch -- 9", 3, "feature-factory run")
+	mini.Converse("", "launch -- 9", 1, "feature-factory run")
 }
 
 func TestNoSecretIsInTheDatabase(t *testing.T) {
