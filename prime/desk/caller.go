@@ -33,6 +33,7 @@ type Caller struct {
 	Dir  string   // where it works; chooses the repository when none is named
 	Env  []string // passed to a run that it starts or resumes, and never stored
 	Key  string   // a command that is repeated under this key takes effect once; "" is none
+	Zone Zone     `json:",omitzero"` // in which the times that it gives are read
 
 	// Origin is the repository on which a [Writer] writes. They may see its runs from any clone of it.
 	Origin factory.Remote `json:"-"`

@@ -44,7 +44,7 @@ type Totals struct {
 }
 
 func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
-	since, err := ParseTime(cmp.Or(c.Text, defaultSince), d.read.Clock.Now())
+	since, err := ParseTime(cmp.Or(c.Text, defaultSince), d.nowFor(c.caller))
 	if err != nil {
 		return Reply{}, refusal.New("%v", err)
 	}

@@ -110,7 +110,7 @@ func FilterNames() string {
 
 // journalFilter turns a call's [Filter] into a filter for the journal, limited to the runs that the caller may see.
 func (d Desk) journalFilter(c call) (filter journal.Filter, err error) {
-	f, now := c.Filter, d.read.Clock.Now()
+	f, now := c.Filter, d.nowFor(c.caller)
 	if f.Outcome != "" && f.State != "" && f.State != run.Ended {
 		return filter, refusal.New("a run that is %s has no outcome yet", f.State).Then("Leave out --state or --outcome.")
 	}

@@ -63,7 +63,7 @@ type Client struct {
 }
 
 func (c *Client) caller() desk.Caller {
-	return desk.Caller{Role: c.Role, Dir: c.Dir, Env: c.Env, Key: cmp.Or(c.Key, uuid.NewString())}
+	return desk.Caller{Role: c.Role, Dir: c.Dir, Env: c.Env, Key: cmp.Or(c.Key, uuid.NewString()), Zone: desk.ZoneOf(time.Now())}
 }
 
 // Direct returns a client for the same caller that only calls a running service:
