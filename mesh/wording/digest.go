@@ -98,9 +98,12 @@ func pullsSection(reports []desk.PullReport) section {
 
 // sums words the counts and the costs with which a digest ends.
 func sums(t desk.Totals) string {
-	runs := counted("Runs", t.Runs, slices.Concat(counts(t.Outcomes, desk.Outcomes), counts(t.Live, desk.States)))
+	line := func(title string, n int, outcomes map[run.Outcome]int, live map[run.State]int) string {
+		return counted(title, n, slices.Concat(counts(outcomes, desk.Outcomes), counts(live, desk.States)))
+	}
+	runs := line("Runs", t.Runs-t.Revisions, less(t.Outcomes, t.RevisionOutcomes), less(t.Live, t.RevisionsLive))
 	if t.Revisions > 0 {
-		runs += ", with " + plural(t.Revisions, "revision") + " among them"
+		runs += "\n" + line("Revisions, besides those", t.Revisions, t.RevisionOutcomes, t.RevisionsLive)
 	}
 	return fmt.Sprintf("%s\nTotal cost: %s\nSpent in the last 24 h, by all runs: %s",
 		runs, Cost(queue.Spend{Cost: t.Cost, Unpriced: t.Unpriced}), daySpend(t.Load))
@@ -248,6 +251,15 @@ func counts[K ~string](of map[K]int, kinds []K) (parts []string) {
 		}
 	}
 	return parts
+}
+
+// less returns each count without its part.
+func less[K comparable](whole, part map[K]int) map[K]int {
+	rest := map[K]int{}
+	for kind, n := range whole {
+		rest[kind] = n - part[kind]
+	}
+	return rest
 }
 
 func counted(title string, n int, parts []string) string {

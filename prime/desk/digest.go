@@ -41,6 +41,10 @@ type Totals struct {
 	Cost      float64             `json:"cost_usd"`                  // all that they have cost, even before Since
 	Unpriced  int                 `json:"unpriced_tokens,omitempty"` // that they have used besides
 	Load      queue.Load          `json:"load"`                      // of the whole service, with the day's spend
+
+	// These say how many of Outcomes and of Live are revisions.
+	RevisionOutcomes map[run.Outcome]int `json:"revision_outcomes"`
+	RevisionsLive    map[run.State]int   `json:"revisions_live"`
 }
 
 func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
@@ -66,6 +70,9 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 		Outcomes: map[run.Outcome]int{},
 		Live:     map[run.State]int{},
 		Load:     d.Load(),
+
+		RevisionOutcomes: map[run.Outcome]int{},
+		RevisionsLive:    map[run.State]int{},
 	}}
 	var now outlook
 	if s.Pulls, now, err = d.pullReports(ctx, c, runs); err != nil {
@@ -122,13 +129,18 @@ func (d Desk) liveAndEnded(c Caller, since time.Time, limit int, outcomes ...run
 func (t *Totals) add(r *run.Run) {
 	t.Cost += r.Spend.Used.Cost
 	t.Unpriced += r.Spend.Used.Unpriced
+	countRun(r, t.Outcomes, t.Live)
 	if r.IsRevision() {
 		t.Revisions++
+		countRun(r, t.RevisionOutcomes, t.RevisionsLive)
 	}
+}
+
+func countRun(r *run.Run, outcomes map[run.Outcome]int, live map[run.State]int) {
 	if r.State == run.Ended {
-		t.Outcomes[r.End.Outcome]++
+		outcomes[r.End.Outcome]++
 	} else {
-		t.Live[r.State]++
+		live[r.State]++
 	}
 }
 

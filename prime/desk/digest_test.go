@@ -80,6 +80,9 @@ func TestDigest(t *testing.T) {
 		if needs != c.needs || !matchesList || s.Revisions != 2 || !maps.Equal(s.Outcomes, outcomes) {
 			t.Errorf("%s need a person, and the list has %d runs for %v: %+v", needs, len(list.Runs), cost, s.Totals)
 		}
+		if !maps.Equal(s.RevisionOutcomes, map[run.Outcome]int{run.Completed: 2}) || len(s.RevisionsLive) > 0 {
+			t.Errorf("the revisions have ended %v, and are %v", s.RevisionOutcomes, s.RevisionsLive)
+		}
 		p := s.Pulls
 		if len(p) != 2 {
 			t.Fatalf("the pull requests are %+v", p)

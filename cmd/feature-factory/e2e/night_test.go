@@ -242,7 +242,7 @@ func (n *night) wantDigest() {
 
 	digest := n.Exchange(n.Alice, "digest", `Nothing needs a person\.\s+Order in which to merge: 28 of 28 open`)
 	rig.Match(n.TB, digest, `Pull requests: 30 \(28 open, 2 merged\)`)
-	rig.Match(n.TB, digest, `Runs: 32 \(31 completed, 1 blocked\), with 1 revision among them`)
+	rig.Match(n.TB, digest, `Runs: 31 \(30 completed, 1 blocked\)\nRevisions, besides those: 1 \(1 completed\)`)
 	for _, sum := range []string{`Total cost: \$(\d+\.\d\d)`, `by all runs: \$(\d+\.\d\d) of the daily cap`} {
 		if said, _ := strconv.ParseFloat(rig.Match(n.TB, digest, sum), 64); math.Abs(said-cost) > 0.005+1e-6 {
 			n.TB.Errorf("the runs have cost $%v, and the digest says:\n%s", cost, digest)
