@@ -41,6 +41,7 @@ var mayNotImport = map[string][]string{
 	"prime/pull":       {"prime/github", "prime/run"},
 	"prime/pullreader": {"prime/run"},
 	"prime/queue":      {"prime/journal", "prime/guard", "prime/github"},
+	"prime/stats":      {"prime/journal", "prime/guard", "prime/github"},
 }
 
 func TestImportsFollowTheFlow(t *testing.T) {

@@ -19,8 +19,10 @@ const (
 
 // WatchEnded reads the pull requests of the runs that have ended lately, until ctx is done.
 // The page then knows where they stand and in which order to merge them, and a digest has little left to do.
+// Their histories are completed too, so that the stats never wait for GitHub.
 func (f *Following) WatchEnded(ctx context.Context) {
 	var lastPass, allDue time.Time
+	made := attempts{}
 	for clock.Sleep(ctx, f.cfg.Clock, f.cfg.Pace.Quiet/10) == nil {
 		f.cfg.Pulls.Prune()
 		now := f.cfg.Clock.Now()
@@ -28,6 +30,7 @@ func (f *Following) WatchEnded(ctx context.Context) {
 			f.cfg.Pulls.Refresh(ctx, f.endedSince(lastPass))
 		} else {
 			costly := f.cfg.Pulls.Refresh(ctx, f.allWatched(now))
+			f.settle(ctx, made)
 			allDue = f.cfg.Clock.Now().Add(f.intervalAfter(costly))
 		}
 		f.cfg.Merges.Warm(ctx)
@@ -72,9 +75,21 @@ func (f *Following) endedSince(since time.Time) (watched []run.Run) {
 	return watched
 }
 
-// NoteMerge stores that a pull request was merged after its run had ended. It implements [pullrequests.Service].
-func (f *Following) NoteMerge(runID string, p pull.Request) {
+// NoteReading stores what a reading adds to an ended run's knowledge of its pull request. It implements [pullrequests.Service].
+func (f *Following) NoteReading(r run.Run, p pull.Request, state pull.State) {
+	// Most readings find nothing new, and must not cost a write.
+	isNews := f.cfg.Pace.Record(r.History, state, r.Build().Skill.Updated, f.cfg.Clock.Now()) != r.History
+	switch {
+	case p.Status == pull.Merged && !r.Merged():
+		f.amend(r.ID, run.Inputs{run.MergedSince{Pull: p}, run.PullRead{State: state}})
+	case isNews && r.State == run.Ended:
+		f.amend(r.ID, run.PullRead{State: state})
+	}
+}
+
+// amend gives news to a run if that has ended. If this fails, a later reading finds the same news.
+func (f *Following) amend(runID string, news run.Input) {
 	tx := f.cfg.Runs.Begin()
 	defer tx.End()
-	_, _ = tx.AmendEnded(runID, run.MergedSince{Pull: p}, "") // If this fails, the next reading finds the merge again.
+	_, _ = tx.AmendEnded(runID, news, "")
 }

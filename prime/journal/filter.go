@@ -64,14 +64,23 @@ func (f Filter) ended() (condition string, args []any) {
 	if !f.Before.IsZero() {
 		and(`ended < ?`, nanoseconds(f.Before))
 	}
-	if s := f.Scope; s != nil {
-		who := *cmp.Or(s.Asker, &run.Principal{})
-		and(`(repo IN (SELECT value FROM json_each(?)) OR ? AND EXISTS (
-			SELECT 1 FROM askers WHERE askers.run = runs.id AND
-				(askers.id != '' AND askers.id = ? OR name = ? AND (circle = ? OR ? OR circle = '' AND askers.id = ''))))`,
-			asJSON{s.Repos}, s.Asker != nil, who.ID, who.Name, who.Circle, who.IsNameOnly())
+	if f.Scope != nil {
+		term, values := f.Scope.condition()
+		and(term, values...)
 	}
 	return condition, args
+}
+
+// condition returns the condition for the runs in the scope. A nil scope has them all.
+func (s *Scope) condition() (condition string, args []any) {
+	if s == nil {
+		return `TRUE`, nil
+	}
+	who := *cmp.Or(s.Asker, &run.Principal{})
+	condition = `(repo IN (SELECT value FROM json_each(?)) OR ? AND EXISTS (
+		SELECT 1 FROM askers WHERE askers.run = runs.id AND
+			(askers.id != '' AND askers.id = ? OR name = ? AND (circle = ? OR ? OR circle = '' AND askers.id = ''))))`
+	return condition, []any{asJSON{s.Repos}, s.Asker != nil, who.ID, who.Name, who.Circle, who.IsNameOnly()}
 }
 
 // nanoseconds is [time.Time.UnixNano], but saturates where that would overflow.

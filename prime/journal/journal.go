@@ -5,7 +5,7 @@
 // its owner alone. A journal of an older schema is copied, and then migrated, when it is opened;
 // one of a newer schema is refused and left untouched. No query
 // slows down as ended runs pile up, but a listing in which few runs pass
-// [Filter.Scope], or pass both [Filter.Checkouts] and another filter.
+// [Filter.Scope], or pass both [Filter.Checkouts] and another filter. No run is ever deleted.
 package journal
 
 import (

@@ -25,6 +25,7 @@ func add(exec execFunc, r run.Run, key string) {
 			asker, work, factory_id, state, outcome, ended, cost, unpriced, pull, run)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		append([]any{r.ID, r.KindName(), r.Parent(), r.Repo, r.RepoName, r.Asked.Unix()}, changing(r)...)...)
+	addRecord(exec, r)
 	exec(`INSERT INTO requests VALUES (?, ?, ?)`, r.ID, r.Text, r.Argument)
 	exec(`INSERT OR IGNORE INTO repos VALUES (?)`, r.Repo)
 	for _, who := range r.Askers {
@@ -53,6 +54,7 @@ func update(exec execFunc, r run.Run) {
 	exec(`UPDATE runs
 		SET asker = ?, work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, cost = ?, unpriced = ?, pull = ?, run = ?
 		WHERE id = ?`, append(changing(r), r.ID)...)
+	storeRecord(exec, r)
 }
 
 // changing returns the columns that can change in a run's life.

@@ -39,8 +39,8 @@ type Reader struct {
 // A Service stores what a [Reader] finds out. A Reader that has one also trusts the state
 // that a following run has of its pull request, since the service keeps that current.
 type Service interface {
-	// NoteMerge is told of a merge that came after the run had ended.
-	NoteMerge(runID string, p pull.Request)
+	// NoteReading is told of each reading of a run's pull request, and of the state that it shows.
+	NoteReading(r run.Run, p pull.Request, state pull.State)
 }
 
 // States returns where the runs' pull requests stand now, in the same order.
@@ -118,8 +118,8 @@ func (x *Reader) readAll(ctx context.Context, all []run.Run, callerEnv []string,
 	}
 	readings := x.cache.ReadAll(ctx, targets, atOnce)
 	for i, reading := range readings {
-		if reading.Pull.Status == pull.Merged && x.Service != nil {
-			x.Service.NoteMerge(all[i].ID, reading.Pull)
+		if reading.Pull.Status != "" && x.Service != nil {
+			x.Service.NoteReading(all[i], reading.Pull, x.stateOf(all[i], reading))
 		}
 	}
 	return readings

@@ -10,3 +10,9 @@ func (x *Reader) Unsettled() []string { return x.cache.Unsettled() }
 
 // LastRequest returns a run's pull request as it was last read, and does not ask GitHub. It is zero if it has not been read.
 func (x *Reader) LastRequest(r run.Run) pull.Request { return x.cache.Last(r.ID).Pull }
+
+// Remembers reports whether there is a recent reading of the pull request of the run with that id, even a failed one.
+func (x *Reader) Remembers(id string) bool {
+	last := x.cache.Last(id)
+	return last.Pull.Status != "" || last.Err != nil
+}

@@ -132,7 +132,7 @@ func (s *featureStep) apply(in Input) error {
 		return s.extend(in)
 	case MergedSince:
 		s.Merge = &Merge{Repo: in.Pull.BaseRepo, Head: in.Pull.Head}
-		return s.checkMergedSince()
+		return s.checkEnded()
 	case CheckedOut:
 		s.Checkout = in.Dir
 		s.BaseCommit = in.Commit

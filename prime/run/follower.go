@@ -134,8 +134,8 @@ type FollowPush struct {
 // MergedSince tells an ended run that its pull request has been merged.
 type MergedSince struct{ Pull pull.Request }
 
-// checkMergedSince refuses that news for a run that is live.
-func (s *step) checkMergedSince() error {
+// checkEnded refuses news of its pull request for a run that is live.
+func (s *step) checkEnded() error {
 	if s.State != Ended {
 		return refusal.New("%s is still %s", s.ID, s.State).Then("It finds that out by itself.")
 	}
@@ -172,7 +172,7 @@ func (s followerStep) apply(in Input) error {
 		return s.followFurther(in)
 	case MergedSince:
 		s.noteMerge(in.Pull)
-		return s.checkMergedSince()
+		return s.checkEnded()
 	case PullSnapshot:
 		s.observe(in)
 	case Snapshot: // It has no session to observe.

@@ -114,6 +114,7 @@ func (s followerStep) absorbPull(o pull.Snapshot, revisions []Run) pull.Need {
 	was := s.Pull
 	now, need := s.rules.Pull.Next(was, s.Profile.Follow, o, s.now)
 	s.Pull = now
+	s.recordPull(now)
 	if now.Checks.Color != was.Checks.Color || now.Head != was.Head {
 		s.emit(Event{Type: EventChecks, Text: string(now.Checks.Color)})
 	}

@@ -33,6 +33,8 @@ func (ShareFailure) isInput()       {}
 func (TryAgain) isInput()           {}
 func (Restack) isInput()            {}
 func (Release) isInput()            {}
+func (PullRead) isInput()           {}
+func (CommitsRead) isInput()        {}
 
 // A feature and a revision take these, which are about their driver.
 

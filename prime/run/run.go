@@ -54,6 +54,8 @@ type Common struct {
 	CancelReason string `json:"cancel_reason,omitempty"`
 	// Cleaned says that the run's sandbox or clone has been deleted, so its driver cannot be resumed.
 	Cleaned bool `json:"cleaned,omitempty"`
+	// History is that of the pull request that the run has opened. It goes on after the run's end.
+	History pull.History `json:"history,omitzero"`
 }
 
 // A Kind is a [Feature], a [Revision] or a [Follower]. A run holds it by value, so that a change

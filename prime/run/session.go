@@ -42,6 +42,7 @@ type Session struct {
 	ActiveID string `json:"active_id,omitempty"` // names this opening in Prime's commands
 	Daemon   string `json:"daemon,omitempty"`    // the identity of the daemon that last showed it
 	Worker   int    `json:"worker,omitempty"`    // its worker's pid; 0 is unknown
+	Model    string `json:"model,omitempty"`     // the driver's, as Prime names it; "" is unknown
 
 	CLI factory.CLI `json:"cli,omitzero"` // the one that goes with its skill
 
@@ -92,6 +93,7 @@ func (s *driverStep) opened(in Opened) {
 		s.Session.ActiveID = in.Session.ActiveID
 		s.Session.Daemon = in.Daemon
 		s.Session.Worker = in.Session.WorkerPID
+		s.Session.Model = in.Session.Model
 	}
 	if in.Failure != "" {
 		s.failedToOpen(in)

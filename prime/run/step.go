@@ -103,6 +103,13 @@ func (s *step) apply(in Input) error {
 		s.restack(in)
 	case Release:
 		s.release(in)
+	case PullRead:
+		s.recordPull(in.State)
+		return s.checkEnded()
+	case CommitsRead:
+		s.History.CommitsRead = true
+		s.History.Unaided = in.Unaided
+		return s.checkEnded()
 	default:
 		return fmt.Errorf("%s is a %T, which takes no %T", s.ID, s.before.kind(), in)
 	}

@@ -74,7 +74,7 @@ func (t *Table) ApplyCommand(e *Entry, in run.Input, key string) (run.Change, er
 	after := new(change.Run)
 
 	checkpointDue := after.HoldsSlot() && now.Sub(e.saved) > Checkpoint
-	mustStore := !isRepeatable(in) || len(change.Events) > 0 || change.Effect != nil
+	mustStore := !isRepeatable(in) || len(change.Events) > 0 || change.Effect != nil || after.History != before.History
 	switch {
 	case mustStore || checkpointDue:
 		_, isStop := in.(run.StopRecord)

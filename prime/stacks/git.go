@@ -78,7 +78,7 @@ func (k *Keeper) supply(ctx context.Context, r run.Run, commit string) (done boo
 	case p.AutoMerge: // It will soon be merged, which does as well.
 		return false, nil
 	}
-	move := clone.Move{Branch: p.Branch, Head: p.Head, Base: p.Base, Has: commit, Message: "Take in " + p.Base}
+	move := clone.Move{Branch: p.Branch, Head: p.Head, Base: p.Base, Has: commit, Message: pull.UpkeepSubject + p.Base}
 	moved, err := k.move(ctx, r, move)
 	if len(moved.Conflicts) > 0 {
 		return false, refusal.New("%s conflicts with %s in %s", r.PullRef().URL, p.Base, strings.Join(moved.Conflicts, ", "))

@@ -262,7 +262,7 @@ func (u *upkeep) takeIn(ctx context.Context, on run.Run) error {
 		Below:   below,
 		Has:     u.under.MergeCommit,
 		Always:  u.stack.Stale == u.own.Head,
-		Message: fmt.Sprintf("Take in %s, which has the work of #%d", u.stack.Base, below),
+		Message: fmt.Sprintf(pull.UpkeepSubject+"%s, which has the work of #%d", u.stack.Base, below),
 	})
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ var repoRoutes = []route{
 	{"POST", "/pulls", "pull_requests=write", postPull},
 	{"GET", "/pulls/{n}", "pull_requests=read", onPull(getPull)},
 	{"PATCH", "/pulls/{n}", "pull_requests=write", onPull(patchPull)},
+	{"GET", "/pulls/{n}/commits", "pull_requests=read", onPull(listCommits)},
 	{"GET", "/pulls/{n}/reviews", "pull_requests=read", onPull(listReviews)},
 	{"GET", "/pulls/{n}/comments", "pull_requests=read", onPull(listInline)},
 	{"POST", "/pulls/{n}/comments/{id}/replies", "pull_requests=write", onPull(postReply)},

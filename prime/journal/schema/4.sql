@@ -17,6 +17,13 @@ INSERT INTO spend (minute, cost, unpriced)
 	FROM runs WHERE unpriced > 0 GROUP BY minute
 	ON CONFLICT DO UPDATE SET unpriced = excluded.unpriced;
 
+-- The stats read these columns alone. stats.go says what they hold, and fills them in for the older runs.
+ALTER TABLE runs ADD COLUMN previous TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN record   TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN lacks    TEXT NOT NULL DEFAULT '';
+CREATE INDEX runs_records   ON runs (asked, id, repo, previous, record) WHERE record != '';
+CREATE INDEX runs_unsettled ON runs (ended, id, lacks)                  WHERE lacks != '';
+
 -- One hold stood for the whole queue. The runs that its cause had ended now hold only their own scopes.
 INSERT INTO settings (name, value)
 	SELECT 'failures', json_group_array(json_object(
