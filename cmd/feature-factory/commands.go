@@ -12,6 +12,7 @@ func commands() []command {
 		desk.List:   listCommand,
 		desk.Result: resultCommand,
 		desk.Diff:   diffCommand,
+		desk.Stats:  statsCommand,
 	}
 	for _, row := range desk.Verbs {
 		if build, ok := custom[row.Verb]; ok {

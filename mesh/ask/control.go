@@ -247,7 +247,7 @@ func (d *draft) isAnswer() bool { return d.Right == desk.MayDecide || d.Verb == 
 // inexact returns the reading of a message that is nearly the command c.
 func (d *draft) inexact(body string, c desk.Command) Reading {
 	// Many a request opens as a command does, as "Cancel 3 pending orders at once",
-	// or is one letter away from a command, as "stats". Such a message is left pending.
+	// or is one letter away from a command, as "lint". Such a message is left pending.
 	goesOn := strings.ContainsFunc(afterRun.skip(trimNeutral(d.rest)), inWord) && !desk.IsID(d.run)
 	otherWord := d.misspelled && d.run == "" && !d.all
 

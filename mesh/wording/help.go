@@ -27,7 +27,7 @@ func commands() string {
 	var all []string
 	for _, row := range desk.Verbs {
 		if row.Verb != desk.Start && row.Verb != desk.Help {
-			all = append(all, fmt.Sprintf("  %-27s %s", row.Usage(), row.Summary))
+			all = append(all, fmt.Sprintf("  %-22s %s", row.Usage(), row.Summary))
 		}
 	}
 	return strings.Join(all, "\n")

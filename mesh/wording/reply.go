@@ -37,6 +37,8 @@ func (d Door) reply(c desk.Command, reply desk.Reply) string {
 		return text
 	case reply.Summary != nil:
 		return d.ShortDigest(*reply.Summary, func() string { return strings.TrimSpace(Shell.command("digest " + c.Text)) })
+	case reply.Stats != nil:
+		return d.stats(c, reply)
 	case reply.Disk != nil:
 		return d.cleaned(*reply.Disk, views)
 	case c.Filter != (desk.Filter{}):

@@ -138,8 +138,8 @@ func messages(x texts) map[string]string {
 			Totals: desk.Totals{
 				Since: time.Date(2026, 3, 1, 18, 0, 0, 0, time.UTC), Runs: 4, Revisions: 1, Cost: 44.8,
 				RevisionOutcomes: map[run.Outcome]int{run.Completed: 1},
-				Load:     queue.Load{Paused: x.reason, DayCost: 40.5, DayCap: 300},
-				Outcomes: map[run.Outcome]int{run.Completed: 2, run.Blocked: 1}, Live: map[run.State]int{run.Waiting: 1},
+				Load:             queue.Load{Paused: x.reason, DayCost: 40.5, DayCap: 300},
+				Outcomes:         map[run.Outcome]int{run.Completed: 2, run.Blocked: 1}, Live: map[run.State]int{run.Waiting: 1},
 			},
 			Needs: []desk.Need{
 				{View: gate.View}, {View: completed.View, Merge: true, AwaitedBy: []string{"ff-0badc0de"}},

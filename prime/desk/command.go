@@ -7,6 +7,7 @@ import (
 	"feature-factory/prime/issues"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
+	"feature-factory/prime/stats"
 )
 
 // A Command is one request to the desk. Its verb's [Row] says which fields count.
@@ -47,13 +48,14 @@ func (c Command) Reads() bool {
 // A Reply says what a command came to.
 type Reply struct {
 	Runs       []View
-	More       int         // live runs that a listing left out
-	Older      bool        // it left out ended runs
-	Load       queue.Load  // set with a listing, and whenever the service is down
-	Listing    bool        // Runs is a list, and not the one run that was named
-	Admissions []Admission // of a verb that sets runs going: the runs whose results the caller now awaits
-	Work       *Work       `json:",omitempty"` // of Diff
-	Summary    *Summary    `json:",omitempty"` // of Digest
-	Disk       *Disk       `json:",omitempty"` // of Clean
-	Name       string      // of Help: the service's name on the mesh
+	More       int           // live runs that a listing left out
+	Older      bool          // it left out ended runs
+	Load       queue.Load    // set with a listing, and whenever the service is down
+	Listing    bool          // Runs is a list, and not the one run that was named
+	Admissions []Admission   // of a verb that sets runs going: the runs whose results the caller now awaits
+	Work       *Work         `json:",omitempty"` // of Diff
+	Summary    *Summary      `json:",omitempty"` // of Digest
+	Stats      *stats.Report `json:",omitempty"` // of Stats
+	Disk       *Disk         `json:",omitempty"` // of Clean
+	Name       string        // of Help: the service's name on the mesh
 }

@@ -13,6 +13,7 @@ const (
 	Result  Verb = "result"
 	Diff    Verb = "diff"
 	Digest  Verb = "digest"
+	Stats   Verb = "stats"
 	Clean   Verb = "clean"
 	Help    Verb = "help"
 	Steer   Verb = "steer"
@@ -119,6 +120,22 @@ var Verbs = []Row{{
 		Help: "Sum up the live runs and those that ended lately: what needs a person, the pull requests' states, " +
 			"the outcomes and the cost.",
 		Operand: "Such as 8h, 2d, today, yesterday, 18:00 or a date. The default is 24h.",
+	},
+}, {
+	Verb:     Stats,
+	Name:     "stats",
+	Takes:    Since,
+	Right:    MayRead,
+	Everyday: true,
+	do:       Desk.stats,
+	Summary:  "Give the cost of each merge",
+	Example:  "90d",
+	Tool: Tool{
+		Name:  "get_stats",
+		Title: "Get stats",
+		Help: "Say what the factory is worth: tickets, merges, the cost for each merged pull request, and where runs " +
+			"failed, by repository, asker, profile and model. A null figure is unknown.",
+		Operand: "Count the tickets first asked for since then, such as 7d or a date. The default is 30d.",
 	},
 }, {
 	Verb:    Help,

@@ -66,6 +66,7 @@ func TestMCPDescribesItsToolsWithoutAService(t *testing.T) {
 		"pause_queue":    {},
 		"get_diff":       {Required: []string{"run"}, ReadOnly: true},
 		"get_digest":     {ReadOnly: true},
+		"get_stats":      {ReadOnly: true},
 		"clean_runs":     {Destructive: true},
 	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {

@@ -88,6 +88,9 @@ func (d *door) toolOf(row desk.Row) tool {
 	case row.Verb == desk.Digest:
 		t.output = outline{"needs_a_person": array, "pull_requests": array, "outcomes": object, "cost_usd": number}
 		result = digestResult
+	case row.Verb == desk.Stats:
+		t.output = outline{"total": object, "by_profile": array, "failed_runs": array}
+		result = statsResult
 	case row.Verb == desk.Clean:
 		t.output = outline{"deleted": boolean, "free_bytes": integer, "holdings": array}
 		result = cleanResult

@@ -78,6 +78,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	mux.Handle("GET /runs/{run}/report", s.show(buildReport))
 	mux.Handle("GET /runs/{run}/patch", s.plain(patch))
 	mux.Handle("GET /runs/{run}/artifact", s.plain(artifact))
+	mux.Handle("GET /stats", s.show(buildStats))
+	mux.HandleFunc("GET /stats.csv", s.downloadStats)
 	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
 
 	server := &http.Server{Handler: s.authorize(mux), ReadHeaderTimeout: 10 * time.Second}

@@ -53,6 +53,7 @@ func TestBench(t *testing.T) {
 		{"backlog", (*bench).backlog},
 		{"morning", (*bench).morning},
 		{"past", (*bench).past},
+		{"stats", (*bench).stats},
 		{"night", (*bench).night},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.measure(&bench{t: t, rows: &rows}) })
