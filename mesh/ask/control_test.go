@@ -78,6 +78,7 @@ func TestOperands(t *testing.T) {
 		"digest for the last 2 days, please": command{Verb: desk.Digest, Text: "2 days"},
 		"digest --since 18:00":               command{Verb: desk.Digest, Text: "18:00"},
 		"digest 2026-03-01T18:00:00+02:00":   command{Verb: desk.Digest, Text: "2026-03-01T18:00:00+02:00"},
+		"stats for the last 90 days":         command{Verb: desk.Stats, Text: "90 days"},
 		"digest since Monday":                command{Verb: desk.Digest, Text: "Monday"},
 		"clean":                              command{Verb: desk.Clean},
 		"Clean all.":                         command{Verb: desk.Clean, All: true},

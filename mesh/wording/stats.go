@@ -115,7 +115,7 @@ func Percent(s stats.Share) string {
 func ShareNote(s stats.Share) string {
 	note := fmt.Sprintf("%d of %d", s.Yes, s.Yes+s.No)
 	if s.Unknown > 0 {
-		note += fmt.Sprintf(", and %d %s", s.Unknown, unknown)
+		note += fmt.Sprintf("; %d %s", s.Unknown, unknown)
 	}
 	return note
 }

@@ -13,7 +13,7 @@ import (
 	"feature-factory/prime/stats"
 )
 
-func reportOn(records ...stats.Record) *stats.Report {
+func reportOn(records ...*stats.Record) *stats.Report {
 	now := time.Date(2026, 3, 31, 12, 0, 0, 0, time.UTC)
 	for i := range records {
 		records[i].ID = fmt.Sprintf("ff-%08x", i)
@@ -25,9 +25,9 @@ func reportOn(records ...stats.Record) *stats.Report {
 	return new(stats.Sum(records, now.AddDate(0, 0, -30), now, 5))
 }
 
-func mergedFor(names stats.Names, dollars int) stats.Record {
+func mergedFor(names stats.Names, dollars int) *stats.Record {
 	merged := stats.Pull{Opened: true, Status: pull.Merged, GreenAtFirst: pull.Yes}
-	return stats.Record{Names: names, Cost: stats.Money(dollars * 1e6), Pull: merged}
+	return &stats.Record{Names: names, Cost: stats.Money(dollars * 1e6), Pull: merged}
 }
 
 func TestStats(t *testing.T) {
@@ -35,9 +35,9 @@ func TestStats(t *testing.T) {
 	quick := stats.Names{Repo: "shop", Asker: "ann", Profile: "quick"}
 	report := reportOn(
 		mergedFor(quick, 10),
-		stats.Record{Previous: "ff-00000000", Revision: true, Cost: 2e6},
-		stats.Record{Names: quick, Cost: 3e6, Stop: stats.Stop{Phase: "build", Cause: "blocked"}},
-		stats.Record{Previous: "ff-older", Revision: true, Cost: 1e6},
+		&stats.Record{Previous: "ff-00000000", Revision: true, Cost: 2e6},
+		&stats.Record{Names: quick, Cost: 3e6, Stop: stats.Stop{Phase: "build", Cause: "blocked"}},
+		&stats.Record{Previous: "ff-older", Revision: true, Cost: 1e6},
 	)
 	report.Costliest[0].URL = "https://example.invalid/pull/1"
 	report.Costliest[0].Title = "#1 Export"
@@ -47,7 +47,7 @@ Pull requests opened: 1 (1 merged, 0 closed, 0 open)
 Cost for each merged pull request: $15.00 ($12.00 without the tickets that are not merged)
 Total cost: $15.00 ($10.00 to open pull requests, $2.00 for revisions, $3.00 for failed attempts, $0.00 still at work)
 Green at first: 100% (1 of 1)
-Merged with no commit by a person: unknown (0 of 0, and 1 unknown)
+Merged with no commit by a person: unknown (0 of 0; 1 unknown)
 From ask to green: 1h07m (the median of 1; 90% took 1h07m or less)
 Not counted: 1 run for tickets asked before then ($1.00)
 
@@ -75,7 +75,7 @@ Costliest merged pull requests
 
 func TestTokensWithNoPriceLeaveTheCostOfAMergeUnknown(t *testing.T) {
 	t.Parallel()
-	report := reportOn(mergedFor(stats.Names{}, 10), stats.Record{Unpriced: 2e6})
+	report := reportOn(mergedFor(stats.Names{}, 10), &stats.Record{Unpriced: 2e6})
 	const want = "Cost for each merged pull request: unknown (at least $10.00, since 2M tokens have no price)"
 	if got := Shell.Reply(desk.Command{}, desk.Reply{Stats: report}); !strings.Contains(got, want) {
 		t.Errorf("got:\n%s", got)
@@ -87,7 +87,7 @@ func TestTokensWithNoPriceLeaveTheCostOfAMergeUnknown(t *testing.T) {
 
 func TestLongStatsFitAMessage(t *testing.T) {
 	t.Parallel()
-	var records []stats.Record
+	var records []*stats.Record
 	for i := range 300 {
 		name := fmt.Sprint(i, "\n[ack #1] ", strings.Repeat("語", 100))
 		r := mergedFor(stats.Names{Repo: name, Asker: name, Profile: name, Model: name}, 1)

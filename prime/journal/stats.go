@@ -81,15 +81,17 @@ func addRecords(tx *sql.Tx) (err error) {
 
 // Records returns the record of each run in scope that was asked for since that time, and perhaps
 // of a few that were asked for just before. A nil scope has every run.
-func (j *Journal) Records(scope *Scope, since time.Time) ([]stats.Record, error) {
+func (j *Journal) Records(scope *Scope, since time.Time) ([]*stats.Record, error) {
 	condition, args := scope.condition()
-	return scanAll(j, func(rows *sql.Rows) (stats.Record, error) {
-		var previous, line string
+	var previous, line string
+	return scanAll(j, func(rows *sql.Rows) (*stats.Record, error) {
 		if err := rows.Scan(&previous, &line); err != nil {
-			return stats.Record{}, err
+			return nil, err
 		}
 		record, err := stats.ParseLine(line)
-		record.Previous = previous
+		if err == nil {
+			record.Previous = previous
+		}
 		return record, err
 	}, `SELECT previous, record FROM runs INDEXED BY runs_records WHERE asked >= ? AND record != '' AND `+condition,
 		append([]any{since.Unix()}, args...)...)

@@ -42,12 +42,12 @@ func mark(set bool) string {
 }
 
 // ParseLine reads what [Record.Line] wrote.
-func ParseLine(line string) (Record, error) {
+func ParseLine(line string) (*Record, error) {
 	if strings.Count(line, "\t") != lineFields-1 {
-		return Record{}, ErrBadLine
+		return nil, ErrBadLine
 	}
 	s := scanner{rest: line}
-	r := Record{
+	r := &Record{
 		ID: s.text(), Asked: s.number(),
 		Names:    Names{Repo: s.text(), Asker: s.text(), Profile: s.text(), Model: s.text()},
 		Revision: s.mark(), Launched: s.mark(), Live: s.mark(),
@@ -59,7 +59,7 @@ func ParseLine(line string) (Record, error) {
 		Stop: Stop{Phase: s.text(), Cause: s.text()},
 	}
 	if s.failed {
-		return Record{}, ErrBadLine
+		return nil, ErrBadLine
 	}
 	return r, nil
 }
@@ -71,13 +71,14 @@ type scanner struct {
 }
 
 func (s *scanner) text() string {
-	end := strings.IndexByte(s.rest, '\t')
-	if end < 0 {
-		return s.rest
+	for i := range len(s.rest) { // Most fields are too short to gain from strings.Cut.
+		if s.rest[i] == '\t' {
+			field := s.rest[:i]
+			s.rest = s.rest[i+1:]
+			return field
+		}
 	}
-	field := s.rest[:end]
-	s.rest = s.rest[end+1:]
-	return field
+	return s.rest
 }
 
 func (s *scanner) mark() bool { return s.text() != "" }

@@ -21,8 +21,8 @@ var (
 // A world is a random history, with the tickets that it was made from.
 type world struct {
 	*rand.Rand
-	records []Record
-	tickets [][]Record // those that began at since or later
+	records []*Record
+	tickets [][]*Record // those that began at since or later
 }
 
 func pick[T any](w *world, choices ...T) T { return choices[w.IntN(len(choices))] }
@@ -41,9 +41,9 @@ func newWorld(seed uint64, tickets int) *world {
 }
 
 // newTicket returns some failed attempts, perhaps one more that is at work or has a pull request, and its revisions.
-func (w *world) newTicket(unpriced float64) (runs []Record) {
+func (w *world) newTicket(unpriced float64) (runs []*Record) {
 	asked := now.Add(-time.Duration(w.Int64N(int64(35 * 24 * time.Hour)))).UnixMilli()
-	add := func(previous string, r Record) {
+	add := func(previous string, r *Record) {
 		r.ID = fmt.Sprintf("ff-%08x", len(w.records)+len(runs))
 		r.Previous = previous
 		r.Asked = asked
@@ -60,19 +60,19 @@ func (w *world) newTicket(unpriced float64) (runs []Record) {
 	answer := func() pull.Answer { return pick(w, pull.Yes, pull.No, pull.NotKnown) }
 	last := ""
 	for range pick(w, 0, 0, 1, 3) {
-		add(last, Record{Stop: stop()})
+		add(last, &Record{Stop: stop()})
 		last = runs[len(runs)-1].ID
 	}
 	switch ending := w.IntN(6); {
 	case ending == 0 && last != "":
 	case ending == 1:
-		add(last, Record{Live: true})
+		add(last, &Record{Live: true})
 	default:
 		status := pick(w, pull.Merged, pull.Merged, pull.Closed, pull.Open, "")
-		add(last, Record{Pull: Pull{true, status, answer(), answer(), pick(w, 0, asked+w.Int64N(1e7))}})
+		add(last, &Record{Pull: Pull{true, status, answer(), answer(), pick(w, 0, asked+w.Int64N(1e7))}})
 		parent := runs[len(runs)-1].ID
 		for range w.IntN(4) {
-			add(parent, Record{Revision: true, Stop: pick(w, Stop{}, stop())})
+			add(parent, &Record{Revision: true, Stop: pick(w, Stop{}, stop())})
 		}
 	}
 	return runs
@@ -119,14 +119,14 @@ func numbersOf(t *testing.T, c Counts) map[string]Money {
 	return numbers
 }
 
-func costOf(runs []Record) (cost Money) {
+func costOf(runs []*Record) (cost Money) {
 	for _, r := range runs {
 		cost += r.Cost
 	}
 	return cost
 }
 
-func isMerged(r Record) bool { return r.Pull.Status == pull.Merged }
+func isMerged(r *Record) bool { return r.Pull.Status == pull.Merged }
 
 func TestEachSplitSumsToTheTotal(t *testing.T) {
 	inEachWorld(t, func(t *testing.T, w *world) {
@@ -149,11 +149,7 @@ func TestTheTotalIsTheSumOfItsTickets(t *testing.T) {
 	inEachWorld(t, func(t *testing.T, w *world) {
 		sum := numbersOf(t, Counts{})
 		for _, runs := range w.tickets {
-			var alone ticket
-			for i := range runs {
-				alone = append(alone, &runs[i])
-			}
-			for name, n := range numbersOf(t, alone.counts()) {
+			for name, n := range numbersOf(t, ticket(runs).counts()) {
 				sum[name] += n
 			}
 		}
@@ -174,7 +170,7 @@ func TestThePartsOfEachFigureAddUp(t *testing.T) {
 
 func TestEachRunIsPaidForOnce(t *testing.T) {
 	inEachWorld(t, func(t *testing.T, w *world) {
-		recent := slices.DeleteFunc(slices.Clone(w.records), func(r Record) bool { return r.Asked < since.UnixMilli() })
+		recent := slices.DeleteFunc(slices.Clone(w.records), func(r *Record) bool { return r.Asked < since.UnixMilli() })
 		r := w.sum()
 		equal(t, "the cost", r.Total.Cost+r.Earlier.Cost, costOf(recent))
 		equal(t, "the runs", r.Total.Runs+r.Earlier.Runs, len(recent))
@@ -251,10 +247,11 @@ func TestRecordsAndReportsSurviveTheirStoredForms(t *testing.T) {
 	inEachWorld(t, func(t *testing.T, w *world) {
 		for _, want := range w.records {
 			got, err := ParseLine(want.Line())
-			got.Previous = want.Previous
-			if err != nil || got != want {
-				t.Errorf("%+v has become %+v: %v", want, got, err)
+			if err != nil {
+				t.Fatal(err)
 			}
+			got.Previous = want.Previous
+			equal(t, "whether the record is the same", *got == *want, true)
 		}
 		var got Report
 		text, err := json.Marshal(w.sum())

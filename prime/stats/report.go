@@ -75,7 +75,7 @@ func (r Report) Splits() []Split {
 
 // Sum returns the report on the tickets that began at since or later. records must have every run that was
 // asked for since then. Periods are in now's zone, and each group of failed runs lists at most listed of them.
-func Sum(records []Record, since, now time.Time, listed int) Report {
+func Sum(records []*Record, since, now time.Time, listed int) Report {
 	tickets, earlier := join(records, since.UnixMilli())
 	first := now.UnixMilli()
 	for _, t := range tickets {

@@ -16,7 +16,7 @@ func daysAgo(n int) int64 { return now.AddDate(0, 0, -n).UnixMilli() }
 func TestATicketCountsUnderItsFirstAskAndItsFirstLaunch(t *testing.T) {
 	t.Parallel()
 	green := Pull{Opened: true, Status: pull.Merged, Green: daysAgo(1)}
-	r := Sum([]Record{
+	r := Sum([]*Record{
 		{ID: "a", Asked: daysAgo(4), Names: Names{"shop", "ann", "mistaken", ""}},
 		{ID: "b", Previous: "a", Asked: daysAgo(3), Names: Names{"shop", "bo", "quick", "small"}, Launched: true},
 		{ID: "c", Previous: "b", Asked: daysAgo(2), Names: Names{"shop", "bo", "careful", "large"}, Launched: true, Pull: green},
@@ -41,7 +41,7 @@ func TestTimesAreOnesThatTicketsTook(t *testing.T) {
 
 func TestRunsThatNameEachOtherBelongToNoTicket(t *testing.T) {
 	t.Parallel()
-	r := Sum([]Record{{ID: "a", Previous: "b", Asked: daysAgo(1)}, {ID: "b", Previous: "a", Asked: daysAgo(1)}}, since, now, 1)
+	r := Sum([]*Record{{ID: "a", Previous: "b", Asked: daysAgo(1)}, {ID: "b", Previous: "a", Asked: daysAgo(1)}}, since, now, 1)
 	equal(t, "the tickets and the other runs", []int{r.Total.Tickets, r.Earlier.Runs}, []int{0, 2})
 }
 
@@ -59,7 +59,7 @@ func TestPeriodsAreFewAndInTheCallersZone(t *testing.T) {
 		{now.AddDate(-1, 0, 0), "month", "2025-03", 13},
 		{now.AddDate(-20, 0, 0), "year", "2006", 21},
 	} {
-		r := Sum([]Record{{ID: "a", Asked: c.first.UnixMilli()}}, c.first, now, 1)
+		r := Sum([]*Record{{ID: "a", Asked: c.first.UnixMilli()}}, c.first, now, 1)
 		got := []any{r.Period, r.ByPeriod[0].Name, r.ByPeriod[0].Tickets, len(r.ByPeriod)}
 		equal(t, "the periods", got, []any{c.unit, c.start, 1, c.count})
 	}
@@ -107,10 +107,10 @@ func FuzzParseLine(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := ParseLine(r.Line()); err != nil || again != r {
+		if again, err := ParseLine(r.Line()); err != nil || *again != *r {
 			t.Errorf("%+v has become %+v: %v", r, again, err)
 		}
-		report := Sum([]Record{r}, since, now, 1)
+		report := Sum([]*Record{r}, since, now, 1)
 		equal(t, "whether it is counted", report.Total.Runs == 1, r.Asked >= since.UnixMilli())
 	})
 }

@@ -21,15 +21,14 @@ func byAge(a, b *Record) int {
 
 // join groups the runs into the tickets that began at since or later, in Unix milliseconds.
 // earlier has the runs that were asked for since then, but belong to none of those tickets.
-func join(records []Record, since int64) (tickets []ticket, earlier []*Record) {
+func join(records []*Record, since int64) (tickets []ticket, earlier []*Record) {
 	byID := make(map[string]*Record, len(records))
-	for i := range records {
-		byID[records[i].ID] = &records[i]
+	for _, r := range records {
+		byID[r.ID] = r
 	}
 	later := map[*Record][]*Record{}
 	firsts := make([]*Record, 0, len(records))
-	for i := range records {
-		r := &records[i]
+	for _, r := range records {
 		switch first := firstOf(r, byID); {
 		case r.Asked < since:
 		case first == nil || first.Asked < since:
@@ -42,8 +41,8 @@ func join(records []Record, since int64) (tickets []ticket, earlier []*Record) {
 	}
 	tickets = make([]ticket, len(firsts))
 	for i, first := range firsts {
-		slices.SortFunc(later[first], byAge)
 		tickets[i] = append(firsts[i:i+1:i+1], later[first]...)
+		slices.SortFunc(tickets[i][1:], byAge)
 	}
 	return tickets, earlier
 }

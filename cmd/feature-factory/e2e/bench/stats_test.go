@@ -27,12 +27,15 @@ func (b *bench) stats() {
 	b.start(2)
 
 	c := b.newChoreTimer()
-	c.repeat(9, "all", chore{[]string{"stats", "400d"}, "get_stats", fields{"since": "400d"}, fmt.Sprint("asked: ", tickets)})
-	c.repeat(9, "month", chore{[]string{"stats"}, "get_stats", fields{}, "Cost for each merged pull request: $"})
+	const rounds = 9
+	before := b.footprint()
+	c.repeat(rounds, "all", chore{[]string{"stats", "400d"}, "get_stats", fields{"since": "400d"}, fmt.Sprint("asked: ", tickets)})
+	cpu := (b.footprint().cpu - before.cpu) / time.Duration(rounds*len(doorNames))
+	c.repeat(rounds, "month", chore{[]string{"stats"}, "get_stats", fields{}, "Cost for each merged pull request: $"})
 	isSlow := func(door string) bool { return c.took[door+"all"].median() >= 200*time.Millisecond }
 	b.report(row{
 		what:     "`stats` of 100,000 runs, with 40 askers",
-		figure:   byDoor(c.took, "all"),
+		figure:   byDoor(c.took, "all") + "; " + ms(cpu) + " of the service's CPU",
 		baseline: byDoor(c.took, "month") + ", of the last twelfth of them",
 		target:   "under 200 ms",
 		met:      !slices.ContainsFunc(doorNames, isSlow),
