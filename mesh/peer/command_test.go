@@ -32,6 +32,7 @@ func TestTheMorningsVerbs(t *testing.T) {
 			all, err := os.ReadFile(path)
 			w.check(err)
 			equal(w, "commands in the file", strings.Count(string(all), "Next: resume ff-"), 60)
+			w.has(a.schedule("stats 7d"), "Tickets asked: 60", "Total cost: $15.00", "- queue, failed: 60")
 			equal(w, "launches", s.launches(), 0)
 		},
 		"the last gate is judged by its diff": func(w world) {

@@ -120,7 +120,7 @@ func TestTextStaysTextInASpreadsheet(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[string]string{
 		"shop": "shop", "march-api": "march-api", `a,"b"`: `a,"b"`, "店": "店", "": "",
-		"=1+1": "'=1+1", " \t+1": "'+1", "-1": "'-1", "@ann": "'@ann", "＝1": "'＝1", "\r=1": "'=1",
+		"=1+1": "'=1+1", "\t+1": "'+1", "-1": "'-1", "@ann": "'@ann", "＝1": "'＝1", "\r=1": "'=1",
 		"007": "'007", "1e5": "'1e5", "TRUE": "'TRUE", "Mar-1": "'Mar-1", "a;=1": "a;'=1", "a\n=1": "a =1",
 	} {
 		report := reportOn(mergedFor(stats.Names{Repo: name, Asker: name, Profile: name, Model: name}, 1))

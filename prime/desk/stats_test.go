@@ -28,7 +28,8 @@ func TestStatsHaveTheRightsOfADigest(t *testing.T) {
 		must(t, err)
 		digest, err := d.Do(t.Context(), c.caller, Command{Verb: Digest})
 		must(t, err)
-		if got := reply.Stats.Total.Cost.Dollars(); got != c.cost || got != digest.Summary.Cost || reply.Stats.Earlier != (stats.Earlier{}) {
+		got := reply.Stats.Total.Cost.Dollars()
+		if got != c.cost || got != digest.Summary.Cost || reply.Stats.Earlier != (stats.Earlier{}) {
 			t.Errorf("%v sees $%v, and $%v in a digest, want $%v", c.caller, got, digest.Summary.Cost, c.cost)
 		}
 	}

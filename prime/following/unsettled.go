@@ -43,7 +43,8 @@ func (f *Following) settle(ctx context.Context, made attempts) {
 		if r, err := f.cfg.Runs.Get(u.Run); err == nil {
 			f.settleOne(ctx, r)
 		}
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			return
 		}
 	}

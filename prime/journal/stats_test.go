@@ -42,7 +42,9 @@ func TestARunContinuesATicketThatHasNoPullRequestYet(t *testing.T) {
 	for _, r := range records {
 		got[r.ID] = r.Previous
 	}
-	want := map[string]string{"failed": "", "elsewhere": "", "opened": "failed", "revision": "opened", "afresh": "", "retry": "afresh"}
+	want := map[string]string{
+		"failed": "", "elsewhere": "", "opened": "failed", "revision": "opened", "afresh": "", "retry": "afresh",
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the previous runs (-want +got):\n%s", diff)
 	}

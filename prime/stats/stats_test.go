@@ -72,6 +72,7 @@ func TestWhereARunStopped(t *testing.T) {
 	spent := func(used run.Usage) run.End {
 		return run.End{Outcome: run.OutOfBudget, Reason: "it has used its " + run.Meter{Caps: caps, Used: used}.Reached()}
 	}
+	closed := run.Follower{Pull: pull.State{Status: pull.Closed}}
 	needsHuman := run.End{Outcome: run.NeedsHuman}
 	for _, c := range []struct {
 		kind run.Kind
@@ -89,7 +90,7 @@ func TestWhereARunStopped(t *testing.T) {
 		{run.Feature{}, run.End{Outcome: run.Failed, Rejected: true}, Stop{"setup", "provider refused"}},
 		{run.Revision{Parent: "p"}, needsHuman, Stop{"revision", "needs-human"}},
 		{run.Follower{Pull: pull.State{Checks: pull.Checks{Color: pull.Red}}}, needsHuman, Stop{"following", "checks red"}},
-		{run.Follower{Pull: pull.State{Status: pull.Closed}}, run.End{Outcome: run.Cancelled}, Stop{"following", "pull request closed"}},
+		{closed, run.End{Outcome: run.Cancelled}, Stop{"following", "pull request closed"}},
 	} {
 		r := run.Run{Common: run.Common{State: run.Ended, Launched: now, End: c.end}, Kind: c.kind}
 		equal(t, "the stop", Of(r).Stop, c.want)

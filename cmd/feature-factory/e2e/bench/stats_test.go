@@ -54,7 +54,7 @@ func yearOfRecords(n int) []stats.Record {
 		r := stats.Record{
 			ID:       fmt.Sprintf("ff-%08x", i+1),
 			Asked:    time.Now().Add(year / time.Duration(n) * time.Duration(i-n)).UnixMilli(),
-			Names:    stats.Names{Repo: name("repo", 12), Asker: name("asker", 40), Profile: name("profile", 4), Model: name("a/model", 5)},
+			Names:    stats.Names{Repo: name("repo", 12), Asker: name("asker", 40), Profile: name("profile", 4), Model: name("a/b", 5)},
 			Launched: true,
 			Cost:     stats.Money(random.IntN(20e6)),
 		}
