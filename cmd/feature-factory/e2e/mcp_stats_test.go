@@ -13,5 +13,5 @@ func TestMCPGivesStats(t *testing.T) {
 	rig.Match(t, c.call("get_stats", toolArgs{}).text, "No ticket has been asked for")
 	id := c.call("start_run", toolArgs{"request": "#42"}).ID
 	c.follow(id, 0, func(out toolResult) bool { return out.Outcome != "" })
-	rig.Match(t, c.call("get_stats", toolArgs{"since": "7d"}).Message, `Tickets asked: 1 `, `- build, blocked: 1 \(\S+\): `+id)
+	rig.Match(t, c.call("get_stats", toolArgs{"since": "7d"}).Message, `(?s)Tickets asked: 1 .*- build, blocked: 1 \(\S+\): `+id)
 }

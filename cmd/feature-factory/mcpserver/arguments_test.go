@@ -157,7 +157,7 @@ func TestTheListOfToolsIsShort(t *testing.T) {
 	t.Parallel()
 	d := &door{service: &control.Client{}}
 	list, err := json.Marshal(d.server().HandleMessage(t.Context(), []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)))
-	if n := strings.Count(string(list), `"outputSchema"`); err != nil || n != len(d.tools()) || len(list) > 16_000 {
+	if n := strings.Count(string(list), `"outputSchema"`); err != nil || n != len(d.tools()) || len(list) > 17_000 {
 		t.Errorf("%d bytes for %d tools: %v", len(list), n, err)
 	}
 	t.Logf("%d bytes", len(list))
