@@ -15,14 +15,18 @@ import (
 
 func reportOn(records ...*stats.Record) *stats.Report {
 	now := time.Date(2026, 3, 31, 12, 0, 0, 0, time.UTC)
+	var all stats.Records
 	for i := range records {
 		records[i].ID = fmt.Sprintf("ff-%08x", i)
 		records[i].Asked = now.UnixMilli() - 4_000_000 + int64(i)
 		if records[i].Pull.GreenAtFirst == pull.Yes {
 			records[i].Pull.Green = now.UnixMilli()
 		}
+		if err := all.Add(records[i].Line(), records[i].Previous); err != nil {
+			panic(err)
+		}
 	}
-	return new(stats.Sum(records, now.AddDate(0, 0, -30), now, 5))
+	return new(all.Sum(now.AddDate(0, 0, -30), now, 5))
 }
 
 func mergedFor(names stats.Names, dollars int) *stats.Record {

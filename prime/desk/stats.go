@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"feature-factory/prime/refusal"
-	"feature-factory/prime/stats"
 )
 
 const (
@@ -26,7 +25,7 @@ func (d Desk) stats(_ context.Context, c call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	report := stats.Sum(records, since, now, cmp.Or(c.Limit, runsPerStop))
+	report := records.Sum(since, now, cmp.Or(c.Limit, runsPerStop))
 	for i, merge := range report.Costliest {
 		r, err := d.Get(merge.Run)
 		if err != nil {

@@ -81,20 +81,19 @@ func addRecords(tx *sql.Tx) (err error) {
 
 // Records returns the record of each run in scope that was asked for since that time, and perhaps
 // of a few that were asked for just before. A nil scope has every run.
-func (j *Journal) Records(scope *Scope, since time.Time) ([]*stats.Record, error) {
+func (j *Journal) Records(scope *Scope, since time.Time) (*stats.Records, error) {
 	condition, args := scope.condition()
-	var previous, line string
-	return scanAll(j, func(rows *sql.Rows) (*stats.Record, error) {
-		if err := rows.Scan(&previous, &line); err != nil {
-			return nil, err
+	var records stats.Records
+	var line, previous string
+	add := func(rows *sql.Rows) (none struct{}, err error) {
+		if err := rows.Scan(&line, &previous); err != nil {
+			return none, err
 		}
-		record, err := stats.ParseLine(line)
-		if err == nil {
-			record.Previous = previous
-		}
-		return record, err
-	}, `SELECT previous, record FROM runs INDEXED BY runs_records WHERE asked >= ? AND record != '' AND `+condition,
-		append([]any{since.Unix()}, args...)...)
+		return none, records.Add(line, previous)
+	}
+	const query = `SELECT record, previous FROM runs INDEXED BY runs_records WHERE asked >= ? AND record != '' AND `
+	_, err := scanAll(j, add, query+condition, append([]any{since.Unix()}, args...)...)
+	return &records, err
 }
 
 // An Unsettled run has ended, and GitHub has more to tell of its pull request.

@@ -10,7 +10,6 @@ import (
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 	"feature-factory/prime/run/runtest"
-	"feature-factory/prime/stats"
 )
 
 func TestARunContinuesATicketThatHasNoPullRequestYet(t *testing.T) {
@@ -36,12 +35,8 @@ func TestARunContinuesATicketThatHasNoPullRequestYet(t *testing.T) {
 	retry, replaced := run.Retry("retry", afresh, run.Principal{}, run.Host{}, "", run.Profile{}, now)
 	must(t, j.Replace(replaced, retry, ""))
 
-	records, err := j.Records(nil, now)
-	must(t, err)
-	got := map[string]string{}
-	for _, r := range records {
-		got[r.ID] = r.Previous
-	}
+	var got map[string]string
+	must(t, j.queryJSON(&got, `SELECT json_group_object(id, previous) FROM runs`))
 	want := map[string]string{
 		"failed": "", "elsewhere": "", "opened": "failed", "revision": "opened", "afresh": "", "retry": "afresh",
 	}
@@ -78,7 +73,7 @@ func TestReleasedRunsAreCountedAndNothingIsGuessedOfThem(t *testing.T) {
 		records, err := j.Records(nil, time.Time{})
 		must(t, err)
 
-		report := stats.Sum(records, time.Time{}, time.Now(), 1)
+		report := records.Sum(time.Time{}, time.Now(), 1)
 		total := report.Total
 		if total.Runs != len(all) || total.Opened == 0 || total.Cost == 0 && total.Unpriced == 0 {
 			t.Errorf("version %d has %d runs, and its total is %+v", version, len(all), total)

@@ -12,7 +12,7 @@ const unsettledFor = 366 * 24 * time.Hour
 
 // Records returns what the stats need of the runs in scope that were asked for since that time.
 // A working run's is as it was last stored, which is at most a [Checkpoint] ago.
-func (x *Index) Records(scope *journal.Scope, since time.Time) ([]*stats.Record, error) {
+func (x *Index) Records(scope *journal.Scope, since time.Time) (*stats.Records, error) {
 	return x.journal.Records(scope, since)
 }
 

@@ -1,7 +1,7 @@
 // Package stats works out what the factory has delivered, and at what cost. It is pure.
 //
-// [Of] reduces a run to a [Record], which the journal stores as one short line. [Sum] joins
-// the records into tickets, and adds those up. docs/reference/stats.md defines each figure.
+// [Of] reduces a run to a [Record], which the journal stores as one short line. [Records.Sum]
+// joins the records into tickets, and adds those up. docs/reference/stats.md defines each figure.
 //
 // The package guarantees that:
 //

@@ -90,8 +90,6 @@ func (s Spend) each(n int) *Money {
 	return new(s.Cost / Money(n))
 }
 
-func (r *Record) spend() Spend { return Spend{Cost: r.Cost, Unpriced: r.Unpriced} }
-
 func (s *Share) count(answer pull.Answer) {
 	switch answer {
 	case pull.Yes:
@@ -109,33 +107,33 @@ func (s *Share) add(other Share) {
 	s.Unknown += other.Unknown
 }
 
-func (c *Counts) addRun(r *Record) {
+func (c *Counts) addRun(r *entry) {
 	c.Runs++
-	c.Spend.add(r.spend())
-	if r.Stop != (Stop{}) {
+	c.Spend.add(r.spend)
+	if r.failed() {
 		c.FailedRuns++
 	}
 	switch {
-	case r.Revision:
+	case r.revision:
 		c.Revisions++
-		c.Parts.Revisions += r.Cost
-	case r.Pull.Opened:
-		c.Parts.Opening += r.Cost
-		c.addPull(r.Pull)
-	case r.Live:
-		c.Parts.AtWork += r.Cost
+		c.Parts.Revisions += r.spend.Cost
+	case r.opened:
+		c.Parts.Opening += r.spend.Cost
+		c.addPull(r.standing)
+	case r.live:
+		c.Parts.AtWork += r.spend.Cost
 	default:
-		c.Parts.Failed += r.Cost
+		c.Parts.Failed += r.spend.Cost
 	}
 }
 
-func (c *Counts) addPull(p Pull) {
+func (c *Counts) addPull(p *standing) {
 	c.Opened++
-	c.GreenAtFirst.count(p.GreenAtFirst)
-	switch p.Status {
+	c.GreenAtFirst.count(p.greenAtFirst)
+	switch p.status {
 	case pull.Merged:
 		c.Merged++
-		c.Unaided.count(p.Unaided)
+		c.Unaided.count(p.unaided)
 	case pull.Closed:
 		c.Closed++
 	case pull.Open:

@@ -78,7 +78,18 @@ func (w *world) newTicket(unpriced float64) (runs []*Record) {
 	return runs
 }
 
-func (w *world) sum() Report { return Sum(w.records, since, now, len(w.records)) }
+// stored returns the records as the journal would give them back.
+func stored(records []*Record) *Records {
+	var all Records
+	for _, r := range records {
+		if err := all.Add(r.Line(), r.Previous); err != nil {
+			panic(err)
+		}
+	}
+	return &all
+}
+
+func (w *world) sum() Report { return stored(w.records).Sum(since, now, len(w.records)) }
 
 func inEachWorld(t *testing.T, check func(*testing.T, *world)) {
 	t.Helper()
@@ -149,7 +160,7 @@ func TestTheTotalIsTheSumOfItsTickets(t *testing.T) {
 	inEachWorld(t, func(t *testing.T, w *world) {
 		sum := numbersOf(t, Counts{})
 		for _, runs := range w.tickets {
-			for name, n := range numbersOf(t, ticket(runs).counts()) {
+			for name, n := range numbersOf(t, ticket(stored(runs).entries).counts()) {
 				sum[name] += n
 			}
 		}
@@ -174,7 +185,7 @@ func TestEachRunIsPaidForOnce(t *testing.T) {
 		r := w.sum()
 		equal(t, "the cost", r.Total.Cost+r.Earlier.Cost, costOf(recent))
 		equal(t, "the runs", r.Total.Runs+r.Earlier.Runs, len(recent))
-		equal(t, "the report without the older runs", Sum(recent, since, now, len(w.records)), r)
+		equal(t, "the report without the older runs", stored(recent).Sum(since, now, len(w.records)), r)
 	})
 }
 
@@ -243,15 +254,18 @@ func TestTheOrderOfStoringChangesNothing(t *testing.T) {
 	})
 }
 
+func (e *entry) record() Record {
+	return Record{
+		ID: e.id, Previous: e.previous, Asked: e.asked, Names: *e.names, Revision: e.revision, Launched: e.launched, Live: e.live,
+		Cost: e.spend.Cost, Unpriced: e.spend.Unpriced, Pull: Pull{e.opened, e.status, e.greenAtFirst, e.unaided, e.green},
+		Stop: e.stop,
+	}
+}
+
 func TestRecordsAndReportsSurviveTheirStoredForms(t *testing.T) {
 	inEachWorld(t, func(t *testing.T, w *world) {
-		for _, want := range w.records {
-			got, err := ParseLine(want.Line())
-			if err != nil {
-				t.Fatal(err)
-			}
-			got.Previous = want.Previous
-			equal(t, "whether the record is the same", *got == *want, true)
+		for i, e := range stored(w.records).entries {
+			equal(t, "whether the record is the same", e.record() == *w.records[i], true)
 		}
 		var got Report
 		text, err := json.Marshal(w.sum())
@@ -263,8 +277,8 @@ func TestRecordsAndReportsSurviveTheirStoredForms(t *testing.T) {
 }
 
 func BenchmarkSum(b *testing.B) {
-	w := newWorld(1, 35_000) // That is about 100,000 runs.
+	records := stored(newWorld(1, 35_000).records) // That is about 100,000 runs.
 	for b.Loop() {
-		Sum(w.records, since, now, 5)
+		records.Sum(since, now, 5)
 	}
 }

@@ -46,7 +46,7 @@ type StopGroup struct {
 // A Merge is a merged pull request, with the cost of all of its ticket's runs.
 type Merge struct {
 	Run string `json:"run"` // that opened it
-	// A record has neither of these, so [Sum] leaves them to its caller.
+	// A record has neither of these, so [Records.Sum] leaves them to its caller.
 	URL   string `json:"url"`
 	Title string `json:"title"`
 
@@ -73,13 +73,13 @@ func (r Report) Splits() []Split {
 	}
 }
 
-// Sum returns the report on the tickets that began at since or later. records must have every run that was
+// Sum returns the report on the tickets that began at since or later. The records must have every run that was
 // asked for since then. Periods are in now's zone, and each group of failed runs lists at most listed of them.
-func Sum(records []*Record, since, now time.Time, listed int) Report {
-	tickets, earlier := join(records, since.UnixMilli())
+func (all *Records) Sum(since, now time.Time, listed int) Report {
+	tickets, earlier := join(all.entries, since.UnixMilli())
 	first := now.UnixMilli()
 	for _, t := range tickets {
-		first = min(first, t[0].Asked)
+		first = min(first, t[0].asked)
 	}
 	calendar := newCalendar(time.UnixMilli(first), now)
 
@@ -91,7 +91,7 @@ func Sum(records []*Record, since, now time.Time, listed int) Report {
 		names, counts := t.names(), t.counts()
 		seconds, wasGreen := t.secondsToGreen()
 		for _, group := range [...]*tally{
-			&total, &periods[calendar.index(t[0].Asked)],
+			&total, &periods[calendar.index(t[0].asked)],
 			repos.of(names.Repo), askers.of(names.Asker), profiles.of(names.Profile), models.of(names.Model),
 		} {
 			group.counts.add(&counts)
@@ -100,7 +100,7 @@ func Sum(records []*Record, since, now time.Time, listed int) Report {
 			}
 		}
 		if r := t.merged(); r != nil {
-			report.Costliest = keepCostliest(report.Costliest, Merge{Run: r.ID, Runs: counts.Runs, Spend: counts.Spend})
+			report.Costliest = keepCostliest(report.Costliest, Merge{Run: r.id, Runs: counts.Runs, Spend: counts.Spend})
 		}
 	}
 
@@ -114,7 +114,7 @@ func Sum(records []*Record, since, now time.Time, listed int) Report {
 	}
 	for _, r := range earlier {
 		report.Earlier.Runs++
-		report.Earlier.add(r.spend())
+		report.Earlier.add(r.spend)
 	}
 	return report
 }
@@ -154,11 +154,11 @@ func keepCostliest(list []Merge, m Merge) []Merge {
 
 // stopsOf groups the tickets' failed runs.
 func stopsOf(tickets []ticket, listed int) []StopGroup {
-	failed := map[Stop][]*Record{}
+	failed := map[Stop][]*entry{}
 	for _, t := range tickets {
 		for _, r := range t {
-			if r.Stop != (Stop{}) {
-				failed[r.Stop] = append(failed[r.Stop], r)
+			if r.failed() {
+				failed[r.stop] = append(failed[r.stop], r)
 			}
 		}
 	}
@@ -167,9 +167,9 @@ func stopsOf(tickets []ticket, listed int) []StopGroup {
 		group := StopGroup{Stop: stop, Count: len(runs)}
 		slices.SortFunc(runs, byAge)
 		for _, r := range slices.Backward(runs) {
-			group.add(r.spend())
+			group.add(r.spend)
 			if len(group.Runs) < listed {
-				group.Runs = append(group.Runs, r.ID)
+				group.Runs = append(group.Runs, r.id)
 			}
 		}
 		groups = append(groups, group)

@@ -1,7 +1,7 @@
 package stats
 
 import (
-	"strings"
+	"math"
 	"testing"
 	"time"
 
@@ -16,11 +16,11 @@ func daysAgo(n int) int64 { return now.AddDate(0, 0, -n).UnixMilli() }
 func TestATicketCountsUnderItsFirstAskAndItsFirstLaunch(t *testing.T) {
 	t.Parallel()
 	green := Pull{Opened: true, Status: pull.Merged, Green: daysAgo(1)}
-	r := Sum([]*Record{
+	r := stored([]*Record{
 		{ID: "a", Asked: daysAgo(4), Names: Names{"shop", "ann", "mistaken", ""}},
 		{ID: "b", Previous: "a", Asked: daysAgo(3), Names: Names{"shop", "bo", "quick", "small"}, Launched: true},
 		{ID: "c", Previous: "b", Asked: daysAgo(2), Names: Names{"shop", "bo", "careful", "large"}, Launched: true, Pull: green},
-	}, since, now, 1)
+	}).Sum(since, now, 1)
 	names := Names{r.ByRepo[0].Name, r.ByAsker[0].Name, r.ByProfile[0].Name, r.ByModel[0].Name}
 	equal(t, "the names", names, Names{"shop", "ann", "quick", "small"})
 	equal(t, "the time to green", *r.Total.ToGreen.Median, 3*24*3600)
@@ -41,7 +41,8 @@ func TestTimesAreOnesThatTicketsTook(t *testing.T) {
 
 func TestRunsThatNameEachOtherBelongToNoTicket(t *testing.T) {
 	t.Parallel()
-	r := Sum([]*Record{{ID: "a", Previous: "b", Asked: daysAgo(1)}, {ID: "b", Previous: "a", Asked: daysAgo(1)}}, since, now, 1)
+	circle := []*Record{{ID: "a", Previous: "b", Asked: daysAgo(1)}, {ID: "b", Previous: "a", Asked: daysAgo(1)}}
+	r := stored(circle).Sum(since, now, 1)
 	equal(t, "the tickets and the other runs", []int{r.Total.Tickets, r.Earlier.Runs}, []int{0, 2})
 }
 
@@ -59,7 +60,7 @@ func TestPeriodsAreFewAndInTheCallersZone(t *testing.T) {
 		{now.AddDate(-1, 0, 0), "month", "2025-03", 13},
 		{now.AddDate(-20, 0, 0), "year", "2006", 21},
 	} {
-		r := Sum([]*Record{{ID: "a", Asked: c.first.UnixMilli()}}, c.first, now, 1)
+		r := stored([]*Record{{ID: "a", Asked: c.first.UnixMilli()}}).Sum(c.first, now, 1)
 		got := []any{r.Period, r.ByPeriod[0].Name, r.ByPeriod[0].Tickets, len(r.ByPeriod)}
 		equal(t, "the periods", got, []any{c.unit, c.start, 1, c.count})
 	}
@@ -99,19 +100,18 @@ func TestWhereARunStopped(t *testing.T) {
 	equal(t, "the stop", Of(neverLaunched).Stop, Stop{"queue", "earlier run unmerged"})
 }
 
-func FuzzParseLine(f *testing.F) {
-	f.Add(Record{ID: "ff-00000001", Names: Names{Asker: "a\tb"}, Cost: 5, Pull: Pull{Opened: true, Green: 9}}.Line())
-	f.Add(strings.Repeat("\t", lineFields-1))
-	f.Add(strings.Repeat("9223372036854775807\t", lineFields-1))
+func FuzzLine(f *testing.F) {
+	f.Add(Record{ID: "ff-00000001", Names: Names{Asker: "a\tb\nc"}, Cost: 5, Pull: Pull{Opened: true, Green: 9}}.Line())
+	f.Add(Record{Asked: math.MaxInt64, Cost: math.MinInt64, Pull: Pull{Opened: true, Status: pull.Merged, Green: 1}}.Line())
+	f.Add("a\t1\t1\t1\t1\t\t")
 	f.Fuzz(func(t *testing.T, line string) {
-		r, err := ParseLine(line)
-		if err != nil {
+		var all Records
+		if all.Add(line, "") != nil {
+			equal(t, "the records of a bad line", len(all.entries), 0)
 			return
 		}
-		if again, err := ParseLine(r.Line()); err != nil || *again != *r {
-			t.Errorf("%+v has become %+v: %v", r, again, err)
-		}
-		report := Sum([]*Record{r}, since, now, 1)
-		equal(t, "whether it is counted", report.Total.Runs == 1, r.Asked >= since.UnixMilli())
+		r := all.entries[0].record()
+		equal(t, "the line, written again", stored([]*Record{&r}).entries[0].record().Line(), r.Line())
+		equal(t, "whether it is counted", all.Sum(since, now, 1).Total.Runs == 1, r.Asked >= since.UnixMilli())
 	})
 }

@@ -9,69 +9,104 @@ import (
 )
 
 // A ticket is a first run, with its later attempts and their revisions, oldest first.
-type ticket []*Record
+type ticket []*entry
 
 // byAge orders runs by when they were asked for.
-func byAge(a, b *Record) int {
-	if a.Asked != b.Asked {
-		return cmp.Compare(a.Asked, b.Asked)
+func byAge(a, b *entry) int {
+	if a.asked != b.asked {
+		return cmp.Compare(a.asked, b.asked)
 	}
-	return strings.Compare(a.ID, b.ID)
+	return strings.Compare(a.id, b.id)
 }
 
 // join groups the runs into the tickets that began at since or later, in Unix milliseconds.
 // earlier has the runs that were asked for since then, but belong to none of those tickets.
-func join(records []*Record, since int64) (tickets []ticket, earlier []*Record) {
-	byID := make(map[string]*Record, len(records))
-	for _, r := range records {
-		byID[r.ID] = r
-	}
-	later := map[*Record][]*Record{}
-	firsts := make([]*Record, 0, len(records))
-	for _, r := range records {
-		switch first := firstOf(r, byID); {
-		case r.Asked < since:
-		case first == nil || first.Asked < since:
-			earlier = append(earlier, r)
-		case first == r:
-			firsts = append(firsts, r)
+func join(runs []*entry, since int64) (tickets []ticket, earlier []*entry) {
+	firsts := firstRuns(runs)
+	sizes := make([]int32, len(runs)) // of the ticket that each run begins
+	count := 0
+	for i, first := range firsts {
+		switch {
+		case runs[i].asked < since:
+			firsts[i] = none
+		case first == none || runs[first].asked < since:
+			firsts[i] = none
+			earlier = append(earlier, runs[i])
+		case int(first) == i:
+			count++
+			sizes[first]++
 		default:
-			later[first] = append(later[first], r)
+			sizes[first]++
 		}
 	}
-	tickets = make([]ticket, len(firsts))
+
+	// All tickets are cut from one array, which saves tens of thousands of allocations.
+	room := make([]*entry, len(runs))
+	places := make([]int32, len(runs))
+	tickets = make([]ticket, 0, count)
+	for i, size := range sizes {
+		if size > 0 {
+			places[i] = int32(len(tickets))
+			tickets = append(tickets, append(room[:0:size], runs[i]))
+			room = room[size:]
+		}
+	}
 	for i, first := range firsts {
-		tickets[i] = append(firsts[i:i+1:i+1], later[first]...)
-		slices.SortFunc(tickets[i][1:], byAge)
+		if first != none && int(first) != i {
+			tickets[places[first]] = append(tickets[places[first]], runs[i])
+		}
+	}
+	for _, t := range tickets {
+		slices.SortFunc(t[1:], byAge)
 	}
 	return tickets, earlier
 }
 
-// firstOf returns the run with which r's ticket began, or nil if that is not among the runs.
-func firstOf(r *Record, byID map[string]*Record) *Record {
-	for range len(byID) { // Runs that name each other in a circle have no first.
-		if r == nil || r.Previous == "" {
-			return r
+// none stands for the index of a run that is missing.
+const none = -1
+
+// firstRuns returns, for each run, the index of the run with which its ticket began.
+func firstRuns(runs []*entry) []int32 {
+	indexes := make(map[string]int32, len(runs))
+	for i, r := range runs {
+		if !r.revision { // No run continues a revision.
+			indexes[r.id] = int32(i)
 		}
-		r = byID[r.Previous]
 	}
-	return nil
+	firstOf := func(i int32) int32 {
+		for range runs { // Runs that name each other in a circle have no first.
+			if runs[i].previous == "" {
+				return i
+			}
+			previous, found := indexes[runs[i].previous]
+			if !found {
+				break
+			}
+			i = previous
+		}
+		return none
+	}
+	firsts := make([]int32, len(runs))
+	for i := range runs {
+		firsts[i] = firstOf(int32(i))
+	}
+	return firsts
 }
 
 // names returns under which names the ticket counts. A run that was never launched has used no profile and no model.
 func (t ticket) names() Names {
-	names := t[0].Names
-	if i := slices.IndexFunc(t, func(r *Record) bool { return r.Launched }); i > 0 {
-		names.Profile = t[i].Names.Profile
-		names.Model = t[i].Names.Model
+	names := *t[0].names
+	if i := slices.IndexFunc(t, func(r *entry) bool { return r.launched }); i > 0 {
+		names.Profile = t[i].names.Profile
+		names.Model = t[i].names.Model
 	}
 	return names
 }
 
 // merged returns the run whose pull request has been merged, or nil.
-func (t ticket) merged() *Record {
+func (t ticket) merged() *entry {
 	for _, r := range t {
-		if r.Pull.Status == pull.Merged {
+		if r.status == pull.Merged {
 			return r
 		}
 	}
@@ -81,8 +116,8 @@ func (t ticket) merged() *Record {
 // secondsToGreen returns the time from the first ask until a pull request was first green, and false if none has been.
 func (t ticket) secondsToGreen() (seconds int64, known bool) {
 	for _, r := range t {
-		if r.Pull.Green != 0 {
-			return max(r.Pull.Green-t[0].Asked, 0) / 1000, true
+		if r.green != 0 {
+			return max(r.green-t[0].asked, 0) / 1000, true
 		}
 	}
 	return 0, false
@@ -94,7 +129,7 @@ func (t ticket) counts() Counts {
 	for _, r := range t {
 		c.addRun(r)
 	}
-	if slices.ContainsFunc(t, func(r *Record) bool { return r.Live }) {
+	if slices.ContainsFunc(t, func(r *entry) bool { return r.live }) {
 		c.AtWork = 1
 	}
 	if c.Merged > 0 {
