@@ -32,10 +32,11 @@ func (b *bench) stats() {
 	c.repeat(rounds, "all", chore{[]string{"stats", "400d"}, "get_stats", fields{"since": "400d"}, fmt.Sprint("asked: ", tickets)})
 	cpu := (b.footprint().cpu - before.cpu) / time.Duration(rounds*len(doorNames))
 	c.repeat(rounds, "month", chore{[]string{"stats"}, "get_stats", fields{}, "Cost for each merged pull request: $"})
+	peak := b.footprint().peak
 	isSlow := func(door string) bool { return c.took[door+"all"].median() >= 200*time.Millisecond }
 	b.report(row{
 		what:     "`stats` of 100,000 runs, with 40 askers",
-		figure:   byDoor(c.took, "all") + "; " + ms(cpu) + " of the service's CPU",
+		figure:   fmt.Sprintf("%s; the service uses %s of CPU, and peaks at %.0f MiB", byDoor(c.took, "all"), ms(cpu), peak),
 		baseline: byDoor(c.took, "month") + ", of the last twelfth of them",
 		target:   "under 200 ms",
 		met:      !slices.ContainsFunc(doorNames, isSlow),
@@ -91,6 +92,9 @@ func (b *bench) storeRecords(records []stats.Record) (tickets int) {
 			tickets++
 		}
 	}
+	// The service would take the copies' events for news, and be busy with them for minutes.
+	_, err = tx.Exec(`DELETE FROM events WHERE run IN (SELECT id FROM runs WHERE work = id)`)
+	rig.Must(b.t, err)
 	rig.Must(b.t, tx.Commit())
 	return tickets
 }
