@@ -29,9 +29,11 @@ type RunEvent struct {
 }
 
 // EventsOfType returns the events of all runs after the one numbered after that have one of the types, in order.
+// It leaves out those that are [run.Event.Past].
 func (j *Journal) EventsOfType(after int64, types ...run.EventType) ([]RunEvent, error) {
 	return queryAll[RunEvent](j, `SELECT json_set(event, '$.seq', seq, '$.run', run) FROM events
-		WHERE seq > ? AND event ->> 'type' IN (SELECT value FROM json_each(?)) ORDER BY seq`, after, asJSON{types})
+		WHERE seq > ? AND event ->> 'type' IN (SELECT value FROM json_each(?)) AND event ->> 'past' IS NULL
+		ORDER BY seq`, after, asJSON{types})
 }
 
 func addEvents(exec execFunc, runID string, events []run.Event) {

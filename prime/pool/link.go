@@ -138,6 +138,9 @@ func (m *machine) takeSeat(ctx context.Context, c *connection) error {
 	m.memory.change(func(r *remembered) {
 		r.Mark = mark
 		r.Cursor = known.Cursor
+		if r.Joined == 0 || m.cfg.Front && !r.WasFront {
+			r.Joined = m.Clock.Now().UnixNano()
+		}
 		r.WasFront = m.cfg.Front
 	})
 	return nil

@@ -11,6 +11,7 @@ import (
 	"feature-factory/prime/journal"
 	"feature-factory/prime/pool/store"
 	"feature-factory/prime/queue"
+	"feature-factory/prime/run"
 	"feature-factory/prime/settings"
 )
 
@@ -23,6 +24,7 @@ type remembered struct {
 
 	Mark     store.Mark `json:"mark"`      // how far the database had come when it was last seen
 	WasFront bool       `json:"was_front"` // the journal has every run that the database takes for read
+	Joined   int64      `json:"joined"`    // when it first joined, or last became the front, in Unix nanoseconds
 	Cursor   int64      `json:"cursor"`    // the journal's changes up to this one have been published
 
 	Pause string          `json:"pause"` // as the machine and the database last agreed
@@ -80,4 +82,9 @@ func (m *memory) store() error {
 		m.stored = m.now
 	}
 	return err
+}
+
+// isPast reports whether a run had ended before this machine joined the pool or became its front. Its askers were told then.
+func (m *memory) isPast(r *run.Run) bool {
+	return r.State == run.Ended && r.End.At.UnixNano() < m.get().Joined
 }

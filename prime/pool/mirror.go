@@ -199,6 +199,9 @@ func (m *mirror) localize(row store.Row) (c journal.Copy, packed parcel, err err
 	}
 	if c.New {
 		known.Request = m.placeOf(row, r)
+		for i := range c.Events {
+			c.Events[i].Past = c.Events[i].Past || m.memory.isPast(r)
+		}
 	}
 	// A token of this machine's goes only where this machine's own checkout says.
 	r.Repo = known.Repo

@@ -181,6 +181,7 @@ func (p *publisher) prepare(ctx context.Context, id string) (store.Publication, 
 	out.Skipped = min(last.events, len(events))
 	for _, e := range p.Secrets.Events(r, events[out.Skipped:]) {
 		e.Seq = 0 // Each journal gives its own.
+		e.Past = e.Past || p.memory.isPast(&r)
 		data, err := json.Marshal(e)
 		if err != nil {
 			return out, state, err

@@ -105,6 +105,8 @@ type Event struct {
 	Text     string        `json:"text,omitempty"` // quoted from the feature skill or from an error
 	// Why is the start of what By wrote, or the reason for an end. It may hold a run's secret, so only a report shows it.
 	Why string `json:"why,omitempty"`
+	// Past says that the event is of a run which had ended before it came to this machine's pool, so nobody is told of it.
+	Past bool `json:"past,omitempty"`
 }
 
 // Spawned returns the event by which a run's timeline tells of a new run that someone has made of it.

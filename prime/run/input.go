@@ -36,6 +36,8 @@ func (Offer) isInput()              {}
 func (Claimed) isInput()            {}
 func (Inherit) isInput()            {}
 func (Release) isInput()            {}
+func (PullRead) isInput()           {}
+func (CommitsRead) isInput()        {}
 
 // A feature and a revision take these, which are about their driver.
 

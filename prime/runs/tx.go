@@ -114,7 +114,8 @@ func (tx Tx) AmendEnded(id string, in run.Input, key string) (run.Run, error) {
 	if err != nil {
 		return r, err
 	}
-	if _, isMerge := in.(run.MergedSince); r.Site.Away && !isMerge { // Each machine can see a merge for itself.
+	// A copy takes only what makes no event, which is what any machine can read of a pull request for itself.
+	if r.Site.Away && len(change.Events) > 0 {
 		return r, errAway(&r)
 	}
 	if err := tx.overwrite(change, key); err != nil {

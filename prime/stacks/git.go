@@ -87,7 +87,7 @@ func (k *Keeper) TakeIn(ctx context.Context, r run.Run, commit string) error {
 	case p.AutoMerge: // It will soon be merged, which does as well.
 		return nil
 	}
-	move := clone.Move{Branch: p.Branch, Head: p.Head, Base: p.Base, Has: commit, Message: "Take in " + p.Base}
+	move := clone.Move{Branch: p.Branch, Head: p.Head, Base: p.Base, Has: commit, Message: pull.UpkeepSubject + p.Base}
 	moved, err := k.move(ctx, r, move)
 	if len(moved.Conflicts) > 0 {
 		return refusal.New("%s conflicts with %s in %s", r.PullRef().URL, p.Base, strings.Join(moved.Conflicts, ", "))

@@ -81,6 +81,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	mux.Handle("GET /runs/{run}/artifact", s.plain(artifact))
 	mux.Handle("GET /machines", s.show(buildMachines))
 	mux.Handle("POST /machines", s.act(buildMachines))
+	mux.Handle("GET /stats", s.show(buildStats))
+	mux.HandleFunc("GET /stats.csv", s.downloadStats)
 	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
 	mux.HandleFunc("GET /", s.notFound)
 
