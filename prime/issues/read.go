@@ -12,6 +12,7 @@ import (
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/clip"
 	"feature-factory/prime/util/clock"
+	"feature-factory/prime/util/timing"
 	"feature-factory/prime/visible"
 )
 
@@ -51,6 +52,7 @@ func (f *Finder) ReadBriefly(
 	if f.slow.Load() || left <= 0 {
 		return github.Issue{}, context.DeadlineExceeded
 	}
+	defer timing.Begin(timing.Ticket, which.String()).End()
 	ctx, cancel := context.WithTimeout(ctx, left)
 	defer cancel()
 	return f.Read(ctx, r, which, callerEnv)

@@ -16,6 +16,7 @@ import (
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 	"feature-factory/prime/util/files"
+	"feature-factory/prime/util/timing"
 )
 
 // needsCheckout reports whether a feature is to get a checkout of the base as origin has it now.
@@ -48,6 +49,7 @@ func (c *Checker) adoptCheckout(e *runs.Entry) error {
 // checkOut gives a run its own checkout, if the base is fit to build on.
 func (c *Checker) checkOut(ctx context.Context, e *runs.Entry, env []string) run.PreflightFailure {
 	r := *e.Run()
+	defer timing.Begin(timing.Checkout, r.ID).End()
 	base, failure := c.fetchBase(ctx, r, r.StartsFrom(), env)
 	if failure.Reason == "" {
 		failure = c.checkBaseFor(ctx, r, &base)

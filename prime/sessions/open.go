@@ -14,6 +14,7 @@ import (
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 	"feature-factory/prime/util/clock"
+	"feature-factory/prime/util/timing"
 	"feature-factory/profiles"
 )
 
@@ -125,6 +126,7 @@ func (c *Controller) prepareDaemon(ctx context.Context, r run.Run, env []string)
 	if err := c.publishPermit(r); err != nil {
 		return err
 	}
+	defer timing.Begin(timing.Daemon, r.ID).End()
 	daemon, err := c.launch(r, env).Daemon(ctx)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
+	"feature-factory/prime/util/timing"
 )
 
 // A pass reads some tickets of one repository. Those that need the resolver share its checkout.
@@ -26,6 +27,9 @@ type pass struct {
 
 // read returns what there is to tell a run of its ticket. It is nil for nothing.
 func (p *pass) read(ctx context.Context, e *runs.Entry) run.Input {
+	if e.Run().Prerequisites.Ticket.Unread { // A blocked issue is read again all night.
+		defer timing.Begin(timing.Ticket, e.Run().ID).End()
+	}
 	if which := e.Run().Prerequisites.Ticket.Issue; which != (run.Issue{}) {
 		if result, known := p.readIssue(ctx, e, which); known {
 			return result

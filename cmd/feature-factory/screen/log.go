@@ -10,7 +10,7 @@ import (
 )
 
 // Logger returns the service's logger: a readable line for each record on a
-// terminal, and slog's key=value text anywhere else.
+// terminal, and slog's key=value text anywhere else. Only the latter has the debug level.
 //
 // Logging never waits for w. Lines that w does not take are dropped, and the log
 // says how many once it takes lines again. Call flush before exiting: it waits for
@@ -21,7 +21,7 @@ func Logger(w io.Writer) (log *slog.Logger, flush func()) {
 		if s.tty != nil {
 			return lineHandler{w: to, screen: s}
 		}
-		return slog.NewTextHandler(to, nil)
+		return slog.NewTextHandler(to, &slog.HandlerOptions{Level: slog.LevelDebug})
 	}
 	lines := newSpool(w, handler(w))
 	return slog.New(handler(lines)), lines.close
