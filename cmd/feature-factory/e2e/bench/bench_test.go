@@ -17,9 +17,9 @@ import (
 )
 
 // TestBench measures the real binary against the real repowire and a Prime that
-// answers at once, and prints a Markdown table. A missed target does not fail it.
+// answers at once, and prints a Markdown table. It then fails if a target was missed.
 func TestBench(t *testing.T) {
-	var rows []string
+	var rows []row
 	for _, part := range []struct {
 		name    string
 		measure func(*bench)
@@ -57,8 +57,17 @@ func TestBench(t *testing.T) {
 	} {
 		t.Run(part.name, func(t *testing.T) { part.measure(&bench{t: t, rows: &rows}) })
 	}
-	fmt.Printf("\n%s/%s, %d cores, %s\n\n| What | Figure | Baseline | Target | Met |\n|---|---|---|---|---|\n%s\n\n",
-		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), strings.Join(rows, "\n"))
+	fmt.Printf("\n%s/%s, %d cores, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	fmt.Println("| What | Figure | Baseline | Target | Met |\n|---|---|---|---|---|")
+	for _, r := range rows {
+		fmt.Println(r)
+	}
+	fmt.Println()
+	for _, r := range rows {
+		if r.missed() {
+			t.Errorf("missed: %s: %s, where the target is %s", r.what, r.figure, r.target)
+		}
+	}
 }
 
 // A row is one line of the table.
@@ -69,17 +78,20 @@ type row struct {
 	met          bool // It is shown only beside a target.
 }
 
-func (b *bench) report(r row) {
+func (r row) missed() bool { return r.target != "" && !r.met }
+
+func (r row) String() string {
 	var met string
 	switch {
-	case r.target == "":
-	case r.met:
-		met = "yes"
-	default:
+	case r.missed():
 		met = "**no**"
+	case r.target != "":
+		met = "yes"
 	}
-	*b.rows = append(*b.rows, "| "+strings.Join([]string{r.what, r.figure, r.baseline, r.target, met}, " | ")+" |")
+	return "| " + strings.Join([]string{r.what, r.figure, r.baseline, r.target, met}, " | ") + " |"
 }
+
+func (b *bench) report(r row) { *b.rows = append(*b.rows, r) }
 
 type samples []time.Duration
 

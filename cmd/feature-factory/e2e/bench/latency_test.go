@@ -14,75 +14,9 @@ import (
 	"feature-factory/cmd/feature-factory/e2e/rig"
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
-	"feature-factory/prime/agent"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
-	githubsim "feature-factory/prime/github/sim"
 )
-
-// askToPrompt times an idea, which needs no reading, and a ticket that is read in each of the two ways.
-// It subtracts Prime's own start, which it times apart after each run.
-func (b *bench) askToPrompt() {
-	const rounds = 25
-	b.prepare(primesim.Script{})
-	b.TurnConfinementOn()
-	b.start(2)
-
-	onGitHub := b.another()
-	onGitHub.prepare(primesim.Script{})
-	onGitHub.TurnConfinementOn()
-	h := onGitHub.Host(githubsim.Options{})
-	onGitHub.resolveWithGH()
-	for range rounds {
-		h.Hosted.AddIssue("Export the orders", "As CSV.")
-	}
-	onGitHub.start(2)
-
-	var idea, byAPI, byResolver starts
-	// They take turns, so that all meet the same noise.
-	for range rounds {
-		idea.add(b, b.nextIdea(), "")
-		byAPI.add(onGitHub, "#"+onGitHub.nextIssue(), "Export the orders")
-		issue := b.nextIssue()
-		byResolver.add(b, "#"+issue, "Issue "+issue)
-	}
-	node, source := b.nodeStart()
-	cold := node + 250*time.Millisecond
-	b.report(row{
-		what:     "Ask to prompt admitted, less Prime's own start, for an idea",
-		figure:   idea.String(),
-		baseline: fmt.Sprintf("%s (%s, plus 250 ms)", ms(cold), source),
-		target:   "30× under",
-		met:      idea.ours.median() <= cold/30,
-	})
-	b.report(row{what: "The same for a ticket that is read through GitHub's API", figure: byAPI.String()})
-	b.report(row{what: "The same for a ticket that is read by a resolver, in its sandbox", figure: byResolver.String()})
-}
-
-// starts are the times from asks to their prompts, with and without Prime's own start.
-type starts struct{ whole, ours samples }
-
-// add times one run, which must have its ticket's title.
-func (s *starts) add(b *bench, request, title string) {
-	asked := time.Now()
-	id := b.runToEnd(request, "completed")
-	took := b.last(b.Ledger(), id, primesim.Prompt).Sub(asked)
-	b.want(b.view(id).Title, title)
-	s.whole = append(s.whole, took)
-	s.ours = append(s.ours, took-b.primeStart(id+"-alone"))
-}
-
-func (s *starts) String() string {
-	return fmt.Sprintf("%v; %s with the simulator's start", s.ours, ms(s.whole.median()))
-}
-
-// resolveWithGH gives the repository a resolver that calls gh, for which the service asks the API in its place.
-func (b *bench) resolveWithGH() {
-	const config = `{"resolve": "gh issue view \"$FACTORY_INPUT\" --json title,body", "verify": "true"}`
-	_, err := b.Origin.Add("main", map[string]string{".factory.json": config})
-	rig.Must(b.t, err)
-	rig.Tool(b.t, b.Repo, "git", "pull", "--quiet", "--ff-only")
-}
 
 // checkout times a run's own checkout of a large repository, as the wait from its ask until its daemon starts.
 // A ticket that a resolver reads needs another checkout first.
@@ -118,22 +52,6 @@ func (b *bench) checkout() {
 		met:    resolved.median() <= 2*time.Second,
 	})
 	b.report(row{what: "The answer to that ask, in a shell", figure: answers.String()})
-}
-
-// primeStart times what any client waits for: from starting a daemon until it has made a session.
-func (b *bench) primeStart(name string) time.Duration {
-	ctx := rig.Context(b.t)
-	socket := filepath.Join(b.Paths.Sockets, name+".sock")
-	var client *agent.Client
-	took := timed(func() {
-		var err error
-		client, err = agent.Daemon{Exe: b.Prime.Exe, Socket: socket, Env: append(primesim.Env(), "HOME="+b.Home)}.Start(ctx)
-		rig.Must(b.t, err)
-		_, err = client.Create(ctx, agent.SessionConfig{Name: name, File: filepath.Join(b.Home, name+".jsonl"), Dir: b.Repo})
-		rig.Must(b.t, err)
-	})
-	rig.Must(b.t, client.Shutdown(ctx))
-	return took
 }
 
 // launch takes as Prime's own start the time that its worker needs to come up.

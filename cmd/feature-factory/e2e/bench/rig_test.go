@@ -24,7 +24,7 @@ const (
 // A bench is one part of the measurement, on a machine of its own.
 type bench struct {
 	t    *testing.T
-	rows *[]string
+	rows *[]row
 
 	*rig.Rig
 	asker  *meshsim.Agent

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"bufio"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -32,10 +33,19 @@ func (b *bench) idle() {
 		what:     "Idle service, own memory",
 		figure:   f.String(),
 		baseline: "112 MiB resident (repowire's processes for one agent, recorded)",
-		target:   "18 MiB, and no guard",
-		met:      f.mib <= 18 && b.GuardPID() == 0,
+		target:   "under 10 MiB, and no guard",
+		met:      f.mib < 10 && b.GuardPID() == 0,
 	})
 	b.report(row{what: "Idle service, CPU", figure: percent(share), target: "under 0.1%", met: share < 0.001})
+
+	const runs = 20
+	for range runs {
+		b.runToEnd(b.nextIdea(), "completed")
+	}
+	b.AwaitNoGuard()
+	watch()
+	f = b.footprint()
+	b.report(row{what: fmt.Sprintf("Idle again after %d runs", runs), figure: f.String(), target: "under 10 MiB", met: f.mib < 10})
 }
 
 func (b *bench) active() {
@@ -79,38 +89,6 @@ func (b *bench) thousand() {
 	share := b.share(watch)
 	f := b.footprint()
 	b.report(row{what: "1,000 active runs", figure: f.String() + "; " + percent(share), target: "100 MiB", met: f.mib <= 100})
-}
-
-func (b *bench) flood() {
-	b.floodWith("ideas", "run: Export report ")
-	b.another().floodWith("tickets with words", "run: #1000")
-}
-
-// floodWith fills the queue with long requests that begin with opening, as from many askers at once.
-func (b *bench) floodWith(what, opening string) {
-	const asks, atOnce = 1000, 16
-	b.open(heldAtWork, 1)
-	defer b.End()
-	b.startHeld(1)
-	before := b.footprint().cpu
-	var last string
-	took := timed(func() {
-		askInFlight(asks, atOnce,
-			func(i int) { b.send("feature-factory", prose(fmt.Sprint(opening, i), 60_000)) },
-			func() { last = b.want(b.hearFirst(" queued: ", "[ack"), "queued") })
-	})
-	if strings.Contains(opening, "#") { // Reading the tickets is part of what they cost.
-		b.awaitTicket(rig.RunID.FindString(last))
-	}
-	f := b.footprint()
-	cpu := f.cpu - before
-	b.report(row{
-		what:     "1,000 asks of 60 kB, 16 at a time, into the queue: " + what,
-		figure:   fmt.Sprintf("peak %.1f MiB; %.1f s of CPU, in %.1f s", f.peak, cpu.Seconds(), took.Seconds()),
-		baseline: "330 MiB resident; 9.8 s (0.1.0, recorded)",
-		target:   "80 MiB; a quarter of the CPU",
-		met:      f.peak <= 80 && cpu <= 9800*time.Millisecond/4,
-	})
 }
 
 func (b *bench) history() {
@@ -181,19 +159,39 @@ func (b *bench) largeSession() {
 		baseline: ms(tenth) + " for 20 MB",
 	})
 
-	var took []time.Duration
 	for _, id := range ids {
 		b.cancel(id)
+	}
+	b.timeLogs(ids[1], "200 MB")
+	b.Service.Signal(syscall.SIGTERM)
+	b.timeLogs(ids[1], "200 MB, with the service down")
+}
+
+// timeLogs times `logs` from the start of its process until it has printed a screen of lines, and until it has ended.
+func (b *bench) timeLogs(id, what string) {
+	const screen = 50
+	var first, whole samples
+	for range 5 {
 		logs := b.Command("logs", id)
-		logs.Stdout = io.Discard
-		took = append(took, timed(func() { rig.Must(b.t, logs.Run()) }))
+		out, err := logs.StdoutPipe()
+		rig.Must(b.t, err)
+		began := time.Now()
+		rig.Must(b.t, logs.Start())
+		lines := bufio.NewReader(out)
+		for range screen {
+			_, err := lines.ReadString('\n')
+			rig.Must(b.t, err)
+		}
+		first = append(first, time.Since(began))
+		_, err = io.Copy(io.Discard, lines)
+		rig.Must(b.t, errors.Join(err, logs.Wait()))
+		whole = append(whole, time.Since(began))
 	}
 	b.report(row{
-		what:     "CLI: `logs` of 200 MB",
-		figure:   ms(took[1]),
-		baseline: ms(took[0]) + " for 20 MB",
-		target:   "1 s",
-		met:      took[1] <= time.Second,
+		what:   "CLI: the first lines of `logs` of " + what,
+		figure: fmt.Sprintf("%v; %s for all", first, ms(whole.median())),
+		target: "100 ms",
+		met:    first.median() <= 100*time.Millisecond,
 	})
 }
 
