@@ -2,9 +2,7 @@ package peer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -66,21 +64,6 @@ func (in *inbound) read(name string) ask.Message {
 
 var errWithdrawn = errors.New("the ask was withdrawn")
 
-// loadInbox returns the messages that have yet to be answered, oldest first.
-func loadInbox(store Store) ([]*inbound, error) {
-	states, err := store.Unanswered()
-	if err != nil {
-		return nil, err
-	}
-	all := make([]*inbound, len(states))
-	for i, state := range states {
-		if err := json.Unmarshal(state, &all[i]); err != nil {
-			return nil, fmt.Errorf("reading the inbox: %w", err)
-		}
-	}
-	return all, nil
-}
-
 // receiveAsk reads an ask, stores it and begins to serve it.
 func (p *peer) receiveAsk(m repowire.Message) error {
 	message := ask.Read(m.Text, p.desk.Name)
@@ -97,7 +80,7 @@ func (p *peer) receiveAsk(m repowire.Message) error {
 	err := p.add(in, message)
 	if verb := message.Command.Verb; err != nil && (verb == desk.Cancel || verb.Reads()) {
 		// These must work on a full disk. They are answered at once, so a crash has little to lose.
-		p.serve(in, message)
+		p.serve(newTask(in, message))
 		return nil
 	}
 	return err
@@ -112,13 +95,14 @@ func (p *peer) add(in *inbound, message ask.Message) error {
 	added, err := p.Store.AddInbound(in.ID, in)
 	p.warn(err, "cannot store an ask", "ask", in.ID)
 	if added {
-		p.serve(in, message)
+		p.serve(newStoredTask(in, message))
 	}
 	return err
 }
 
 // serve starts the goroutine that carries a message out and answers it.
-func (p *peer) serve(in *inbound, message ask.Message) {
+func (p *peer) serve(t task) {
+	in := t.in
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stopped {
@@ -130,16 +114,11 @@ func (p *peer) serve(in *inbound, message ask.Message) {
 		stop(errWithdrawn)
 	}
 	p.inbox[in.ID] = in
-	turn := p.sequencer.enqueue(message.Reading)
+	turn := p.sequencer.enqueue(t.place)
 
 	p.goroutines.Go(func() {
 		defer stop(nil)
-		turn.wait(p.exists)
-		carriedOut := in.CarriedOut || p.carryOut(ctx, in, message)
-		turn.finish()
-		message = ask.Message{} // The text can be long, and this goroutine may wait all night.
-
-		answered := carriedOut && p.answer(ctx, in) == nil
+		answered := p.takeTurn(ctx, &t, turn) && p.answer(ctx, in) == nil
 		if errors.Is(context.Cause(ctx), errWithdrawn) {
 			p.cancelRuns(in, run.Principal{Name: "the mesh's operator"})
 		} else if !answered {
@@ -147,6 +126,13 @@ func (p *peer) serve(in *inbound, message ask.Message) {
 		}
 		p.remove(in)
 	})
+}
+
+// takeTurn waits for a task's turn, and has its message carried out. It reports false if it was stopped first.
+func (p *peer) takeTurn(ctx context.Context, t *task, turn turn) bool {
+	turn.wait(p.exists)
+	defer turn.finish()
+	return t.in.CarriedOut || p.carryOut(ctx, t.in, p.takeMessage(t))
 }
 
 // exists reports whether name is that of one run.

@@ -107,7 +107,7 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 
 	var id string
 	idErr := p.Store.Setting(peerIDSetting, &id)
-	unanswered, inboxErr := loadInbox(p.Store)
+	unanswered, inboxErr := loadInbox(p.Store, d.Name)
 	copied, copiedErr := p.loadCopiesCursor()
 	if err := errors.Join(idErr, inboxErr, copiedErr); err != nil {
 		return err
@@ -119,8 +119,8 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	var stop, leave context.CancelFunc
 	p.ctx, stop = context.WithCancel(ctx)
 	p.sending, leave = context.WithCancel(context.WithoutCancel(ctx))
-	for _, in := range unanswered {
-		p.serve(in, in.read(d.Name))
+	for _, t := range unanswered {
+		p.serve(t)
 	}
 	p.goroutines.Go(p.askAtGates)
 	p.goroutines.Go(p.maintainDescription)

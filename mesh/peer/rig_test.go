@@ -176,6 +176,8 @@ type service struct {
 	desk       desk.Desk
 	journal    *journal.Journal
 	stop       func()
+
+	store func(*journal.Journal) peer.Store
 }
 
 // prepare makes a service whose runs all go as play says, for start to start.
@@ -186,7 +188,7 @@ func (w world) prepare(play primesim.Play) *service {
 	}
 	dir, err := os.MkdirTemp("/tmp", "ff-peer-") // A socket's path must be short.
 	w.check(err)
-	s := &service{world: w, name: unique("factory"), stop: func() {}}
+	s := &service{world: w, name: unique("factory"), stop: func() {}, store: peer.StoreIn}
 	s.repo, err = primesim.NewRepo(dir)
 	w.check(err)
 	s.prime, err = primesim.Install(filepath.Join(dir, "prime"), primesim.Script{Default: play})
@@ -248,7 +250,7 @@ func (s *service) launch() {
 	s.desk.Name = s.name
 	s.desk.Access = func() desk.Access { return access }
 	s.journal = sup.Journal()
-	s.peer.Store = peer.StoreIn(s.journal)
+	s.peer.Store = s.store(s.journal)
 	policy := s.policy
 	s.peer.Policy = func() peer.Policy { return policy }
 	ctx, cancel := context.WithCancel(s.ctx)

@@ -20,49 +20,47 @@ type sequencer struct {
 // startsKey is the key of the sequence of starts. Every other key is a run's name.
 const startsKey = ""
 
-// A turn is one message's place in its sequence. The zero turn waits for nothing.
-type turn struct {
-	sequencer  *sequencer
+// A place says in which sequence a message belongs.
+type place struct {
+	inSequence bool
 	key        string
 	cancelsAsk bool // The message cancels all the runs of one ask.
+}
+
+// A turn is one message's position in its sequence. The zero turn waits for nothing.
+type turn struct {
+	place
+	sequencer *sequencer
 
 	previous  chan struct{} // It is closed when the message before this one has been carried out.
 	lastStart chan struct{} // It is closed when all starts that came before this message have been.
 	done      chan struct{}
 }
 
-// sequenceOf returns the key of the sequence in which a message belongs, and false if it belongs in none.
-func sequenceOf(r ask.Reading) (key string, ok bool) {
+func placeOf(r ask.Reading) place {
 	switch {
 	case r.Command.Verb == desk.Start, r.Remark.Pending(), r.Remark.Kind == ask.RunWord:
-		return startsKey, true
+		return place{inSequence: true, key: startsKey}
 	case r.Run() != "":
-		return r.Run(), true
+		key := strings.Clone(r.Run()) // It is a slice of the whole text, which it would otherwise keep in memory.
+		return place{inSequence: true, key: key, cancelsAsk: r.Command.Verb == desk.Cancel && strings.HasPrefix(key, "ask-")}
 	default: // `clean all` can be slow and touches no live run, so no start waits for it.
-		return startsKey, r.Command.All && r.Command.Verb != desk.Clean
+		return place{inSequence: r.Command.All && r.Command.Verb != desk.Clean, key: startsKey}
 	}
 }
 
 // enqueue puts a message at the end of its sequence.
-func (s *sequencer) enqueue(r ask.Reading) turn {
-	key, ok := sequenceOf(r)
-	if !ok {
+func (s *sequencer) enqueue(p place) turn {
+	if !p.inSequence {
 		return turn{}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t := turn{
-		sequencer:  s,
-		key:        key,
-		cancelsAsk: r.Command.Verb == desk.Cancel && strings.HasPrefix(key, "ask-"),
-		previous:   s.last[key],
-		lastStart:  s.last[startsKey],
-		done:       make(chan struct{}),
-	}
+	t := turn{place: p, sequencer: s, previous: s.last[p.key], lastStart: s.last[startsKey], done: make(chan struct{})}
 	if s.last == nil {
 		s.last = map[string]chan struct{}{}
 	}
-	s.last[key] = t.done
+	s.last[p.key] = t.done
 	return t
 }
 

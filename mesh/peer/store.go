@@ -1,7 +1,6 @@
 package peer
 
 import (
-	"encoding/json"
 	"time"
 
 	"feature-factory/prime/journal"
@@ -15,7 +14,8 @@ type Store interface {
 	AddInbound(id string, state any) (added bool, err error)
 	SaveInbound(id string, state any) error
 	CloseInbound(id string) error
-	Unanswered() ([]json.RawMessage, error)
+	Inbound(id string, state any) error
+	OpenInboundIDs() ([]string, error)
 
 	// A pending message waits for its sender's word "run".
 	AddPending(journal.Pending) error
@@ -41,11 +41,4 @@ type Store interface {
 }
 
 // StoreIn returns the store that is part of a journal.
-func StoreIn(j *journal.Journal) Store { return journalStore{j} }
-
-type journalStore struct{ *journal.Journal }
-
-// Unanswered returns the state of each message in the inbox, oldest first.
-func (s journalStore) Unanswered() ([]json.RawMessage, error) {
-	return journal.OpenInbound[json.RawMessage](s.Journal)
-}
+func StoreIn(j *journal.Journal) Store { return j }

@@ -42,7 +42,7 @@ func TestEveryReleasedJournalOpensWhole(t *testing.T) {
 		defer j.Close()
 
 		live, liveErr := j.Live()
-		unanswered, inboxErr := loadInbox(StoreIn(j))
+		unanswered, inboxErr := loadInbox(StoreIn(j), "feature-factory")
 		if len(live) != want.live || len(unanswered) != want.unanswered || errors.Join(liveErr, inboxErr) != nil {
 			t.Errorf("%s: %d live runs and %d open asks, want %+v: %v, %v",
 				dump, len(live), len(unanswered), want, liveErr, inboxErr)

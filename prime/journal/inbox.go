@@ -23,6 +23,16 @@ func (j *Journal) CloseInbound(id string) error {
 	return j.write(`REPLACE INTO threads (id, closed, state) VALUES (?, unixepoch(), 'null')`, id)
 }
 
+// Inbound reads the state of an inbound message into state.
+func (j *Journal) Inbound(id string, state any) error {
+	return j.queryJSON(state, `SELECT state FROM threads WHERE id = ?`, id)
+}
+
+// OpenInboundIDs returns the ids of the inbound messages that are not closed, oldest first.
+func (j *Journal) OpenInboundIDs() ([]string, error) {
+	return queryAll[string](j, `SELECT json_quote(id) FROM threads WHERE closed IS NULL ORDER BY rowid`)
+}
+
 // OpenInbound returns the states of the inbound messages that are not closed, oldest first.
 func OpenInbound[T any](j *Journal) ([]T, error) {
 	return queryAll[T](j, `SELECT state FROM threads WHERE closed IS NULL ORDER BY rowid`)

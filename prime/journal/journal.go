@@ -163,7 +163,10 @@ func written(err error) error {
 }
 
 func (j *Journal) queryJSON(v any, query string, args ...any) error {
-	data, err := first(queryAll[json.RawMessage](j, query, args...))
+	data, err := first(scanAll(j, func(rows *sql.Rows) (data []byte, err error) {
+		err = rows.Scan(&data)
+		return data, err
+	}, query, args...))
 	if err != nil {
 		return err
 	}
