@@ -86,8 +86,9 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 		return refusal.New(cause, other.Build().FactoryID, other.ID, state).Then("%s, or ask for an idea with --again.", fix)
 	}
 	repository := p.checkout.Repository
+	ids := factory.IDsOfTicket(p.factoryID)
 	for _, r := range pl.Runs.Live() {
-		if slices.Contains(factory.IDsOfTicket(p.factoryID), r.Build().FactoryID) && r.ID != self.ID && r.Repository == repository {
+		if slices.Contains(ids, r.Build().FactoryID) && r.ID != self.ID && r.Repository == repository {
 			return taken(*r, "Steer or cancel that run")
 		}
 	}

@@ -55,12 +55,9 @@ type Subscription struct {
 func (s *Subscription) Deliver(ctx context.Context) error {
 	for ctx.Err() == nil {
 		changed := s.Source.Changed(s.Run) // This comes before the read, so that no change is missed.
-		r, callAt, err := s.catchUp(ctx)
-		if err != nil {
+		callAt, finished, err := s.deliverNews(ctx)
+		if finished || err != nil {
 			return err
-		}
-		if r.State == run.Ended {
-			return s.deliverResult(ctx, r)
 		}
 
 		var due <-chan time.Time
@@ -74,6 +71,16 @@ func (s *Subscription) Deliver(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// deliverNews delivers all that there is by now, and reports whether that has included the result.
+// It is apart from Deliver so that no copy of the run, which is large, stays on the stack of a goroutine that waits.
+func (s *Subscription) deliverNews(ctx context.Context) (callAt time.Time, finished bool, err error) {
+	r, callAt, err := s.catchUp(ctx)
+	if err != nil || r.State != run.Ended {
+		return callAt, false, err
+	}
+	return time.Time{}, true, s.deliverResult(ctx, r)
 }
 
 // catchUp has the destination confirm all events after the cursor, and returns the run as it then

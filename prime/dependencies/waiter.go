@@ -24,9 +24,7 @@ func (w *Waiter) Wait(ctx context.Context, e *runs.Entry) {
 	var pollDue <-chan time.Time
 	var firstChanged <-chan struct{}
 	if unmerged := e.Run().Prerequisites.Unmerged(); len(unmerged) > 0 && !e.Run().HasBuilt() {
-		if first, err := w.Runs.Successor(unmerged[0]); err == nil && first.State != run.Ended {
-			firstChanged = w.Runs.Changed(first.ID)
-		}
+		firstChanged = w.changeOf(unmerged[0])
 		w.poll(ctx, e)
 		if e.Run().State != run.Queued {
 			return
@@ -39,6 +37,16 @@ func (w *Waiter) Wait(ctx context.Context, e *runs.Entry) {
 	case <-e.Woken():
 	case <-ctx.Done():
 	}
+}
+
+// changeOf returns a channel that is closed when a run or its retry changes, and nil if that has ended.
+// It is apart from Wait so that no copy of a run, which is large, stays on the stack of each queued one.
+func (w *Waiter) changeOf(id string) <-chan struct{} {
+	r, err := w.Runs.Successor(id)
+	if err != nil || r.State == run.Ended {
+		return nil
+	}
+	return w.Runs.Changed(r.ID)
 }
 
 func (w *Waiter) poll(ctx context.Context, e *runs.Entry) {

@@ -34,7 +34,7 @@ type Recorder struct {
 }
 
 // StoreDue stores whatever is due. Call it before each step of the run.
-func (c *Recorder) StoreDue(ctx context.Context, r run.Run) {
+func (c *Recorder) StoreDue(ctx context.Context, r *run.Run) {
 	x := c.Redactor
 	due := c.Clock.Now().After(c.next)
 	switch {
@@ -44,13 +44,13 @@ func (c *Recorder) StoreDue(ctx context.Context, r run.Run) {
 		if c.idle && !due {
 			return
 		}
-		c.StoreFinal(ctx, r)
+		c.StoreFinal(ctx, *r)
 	case r.State == run.Waiting && r.Wait.Seq != c.waitSeq:
 		c.waitSeq = r.Wait.Seq
-		c.add(ctx, r, func(w *shown.Writer) error { return x.storeAll(ctx, r, w) })
+		c.add(ctx, *r, func(w *shown.Writer) error { return x.storeAll(ctx, *r, w) })
 	case due && r.Session().Transcript.Offset != c.offset:
 		c.offset = r.Session().Transcript.Offset
-		c.storeTranscript(ctx, r)
+		c.storeTranscript(ctx, *r)
 	default:
 		c.idle = false
 		return

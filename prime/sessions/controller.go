@@ -118,7 +118,7 @@ func (c *Controller) Detach(ctx context.Context) {
 }
 
 // StoreShown stores what may be shown of the run, if that is due. Call it before each step of any kind.
-func (c *Controller) StoreShown(ctx context.Context) { c.recorder.StoreDue(ctx, *c.entry.Run()) }
+func (c *Controller) StoreShown(ctx context.Context) { c.recorder.StoreDue(ctx, c.entry.Run()) }
 
 // SkipTime keeps the time since the last poll, which the run has spent in the queue, from counting as work.
 func (c *Controller) SkipTime() { c.polled = c.cfg.Clock.Now() }

@@ -34,17 +34,25 @@ func Repository(ctx context.Context, checkout factory.Checkout) string {
 }
 
 // Name returns the name of the work in that mode. Names are stored, so what is hashed must never change.
-func (s Spec) Name(mode profiles.Mode) string {
-	sum := sha256.New()
-	fmt.Fprintf(sum, "[%q %q %q %q %q %q]", s.Repository, s.Base, mode, s.Source, s.Request, s.Extra)
-	return hex.EncodeToString(sum.Sum(nil)[:16])
-}
+func (s Spec) Name(mode profiles.Mode) string { return s.name(mode, s.quoteRequest()) }
 
 // Names returns the name of the work in each mode, since an edit of a profile can change a queued run's mode.
 func (s Spec) Names() map[profiles.Mode]string {
+	quoted := s.quoteRequest() // Quoting a long request takes far longer than hashing it.
 	names := map[profiles.Mode]string{}
 	for _, mode := range profiles.Modes {
-		names[mode] = s.Name(mode)
+		names[mode] = s.name(mode, quoted)
 	}
 	return names
+}
+
+func (s Spec) quoteRequest() []byte {
+	return fmt.Appendf(nil, "%q %q %q]", s.Source, s.Request, s.Extra)
+}
+
+func (s Spec) name(mode profiles.Mode, quotedRequest []byte) string {
+	sum := sha256.New()
+	fmt.Fprintf(sum, "[%q %q %q ", s.Repository, s.Base, mode)
+	sum.Write(quotedRequest)
+	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
