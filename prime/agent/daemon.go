@@ -82,13 +82,13 @@ func (d Daemon) start(ctx context.Context) (*Client, error) {
 	exited := make(chan error, 1)
 	go func() { exited <- waitForExit(cmd) }()
 
-	// The time between tries is a sixteenth of the time waited so far, so polling adds little to a start of any length.
+	// The time between tries is a 64th of the time waited so far, so polling adds little to a start of any length.
 	for began := time.Now(); ; {
 		if c, err := Dial(ctx, d.Socket); err == nil {
 			return c, nil
 		}
 		select {
-		case <-time.After(min(200*time.Microsecond+time.Since(began)/16, 25*time.Millisecond)):
+		case <-time.After(min(200*time.Microsecond+time.Since(began)/64, 25*time.Millisecond)):
 		case status := <-exited:
 			// It may have given way to a daemon that a surviving worker started.
 			if c, err := Dial(ctx, d.Socket); err == nil {

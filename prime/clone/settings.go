@@ -29,6 +29,8 @@ const (
 type Settings struct {
 	remotes []setting // these hold no credentials
 	general []setting
+	// rewrites says that some setting may rewrite an address, whether or not it is among the others.
+	rewrites bool
 }
 
 // ReadSettings reads the settings of the user's checkout. If that is gone, it reads the global ones.
@@ -44,6 +46,7 @@ func ReadSettings(ctx context.Context, checkout string, env []string) (Settings,
 	var s Settings
 	for pair := range slices.Chunk(records(listed), 2) {
 		scope, entry := pair[0], parseSetting(pair[len(pair)-1])
+		s.rewrites = s.rewrites || strings.HasPrefix(entry.key, "url.")
 		isLocal := scope == "local" || scope == "worktree"
 		switch {
 		case isLocal && remoteKey.Matches(entry.key):
@@ -60,6 +63,7 @@ func (s *Settings) addRemote(entry setting, checkout string) {
 	written := entry.value
 	entry.value = redact.URLs(written)
 	if entry.value != written {
+		s.rewrites = true
 		s.general = append(s.general, setting{"url." + written + ".insteadof", entry.value})
 	}
 	if strings.HasPrefix(written, ".") {
@@ -82,6 +86,10 @@ func (s Settings) Address(ctx context.Context, remote string, env []string) (str
 	i := slices.IndexFunc(s.remotes, func(entry setting) bool { return entry.key == "remote."+remote+".url" })
 	if i < 0 {
 		return "", nil
+	}
+	hasSettings := func(variable string) bool { return strings.HasPrefix(variable, "GIT_CONFIG") }
+	if !s.rewrites && !slices.ContainsFunc(env, hasSettings) {
+		return s.remotes[i].value, nil
 	}
 	g := repo{dir: "/", env: s.Env(factory.WithoutGitContext(env))}
 	return g.run(ctx, "ls-remote", "--get-url", "--", s.remotes[i].value)

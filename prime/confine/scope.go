@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,13 @@ type scope struct {
 	memory, processes bool // These say which limits take effect.
 }
 
-var userScope = sync.OnceValue(func() scope { return tryScope(searchpath.Find(systemPath, "systemd-run")) })
+var userScope = sync.OnceValue(func() scope {
+	// Each warden asks anew, and systemd-run takes 10 ms to find that the operator has no manager.
+	if !trace(filepath.Join(runtimeFolder(), "systemd")).exists() {
+		return scope{}
+	}
+	return tryScope(searchpath.Find(systemPath, "systemd-run"))
+})
 
 // showLimits prints the limits of its own control group.
 const showLimits = `cd "/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)" && cat memory.max pids.max; true`

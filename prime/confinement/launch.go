@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"feature-factory/prime/agent"
@@ -129,15 +130,17 @@ func (l Launch) spec(ctx context.Context, programs ...string) (spec warden.Spec,
 	if err := os.MkdirAll(string(spec.Folder), 0o700); err != nil {
 		return spec, nil, err
 	}
-	git, err := clone.ReadSettings(ctx, r.Repo, l.Env)
+	var surveying sync.WaitGroup
+	if r.IsConfined() { // The toolchains are surveyed while git runs.
+		surveying.Go(func() { spec.Sandbox = l.sandbox(programs) })
+	}
+	git, github, err := l.github(ctx)
+	surveying.Wait()
 	if err != nil {
 		return spec, nil, err
 	}
-	if spec.GitHub, err = l.github(ctx, git); err != nil {
-		return spec, nil, err
-	}
+	spec.GitHub = github
 	if r.IsConfined() {
-		spec.Sandbox = l.sandbox(programs)
 		git = l.confineGit(git)
 		env = clone.Sealed(env)
 	} else {
@@ -147,15 +150,19 @@ func (l Launch) spec(ctx context.Context, programs ...string) (spec warden.Spec,
 	return spec, unattended.With(env, "GIT_CONFIG_GLOBAL="+file), git.Write(file)
 }
 
-// github returns what the run may do on its remotes.
-func (l Launch) github(ctx context.Context, git clone.Settings) (*warden.GitHub, error) {
+// github returns the user's git settings, and what the run may do on their remotes.
+func (l Launch) github(ctx context.Context) (clone.Settings, *warden.GitHub, error) {
 	r := l.Run
+	git, err := clone.ReadSettings(ctx, r.Repo, l.Env)
+	if err != nil {
+		return git, nil, err
+	}
 	fetchURL, err := git.Address(ctx, "origin", l.Env)
 	if err != nil {
-		return nil, err
+		return git, nil, err
 	}
 	pushURL, _ := clone.PushAddress(ctx, r.Repo, l.Env) // The user's checkout may be gone.
-	return &warden.GitHub{
+	return git, &warden.GitHub{
 		Grant: gateway.Grant{
 			Dir:         l.folder().Gateway(),
 			Checkout:    r.Build().Checkout,

@@ -100,7 +100,7 @@ func TestCheckLocalBase(t *testing.T) {
 	wantRefusal(t, repo.CheckLocalBase("theirs"), `no local branch "theirs"`)
 }
 
-func TestTheUsualPreflightStartsGitFourTimes(t *testing.T) {
+func TestTheUsualPreflightStartsGitThreeTimes(t *testing.T) {
 	root := checkout(t, theirCommit+fetch+"git checkout -qb topic; "+commit+edit).Root
 	env, log := traced(t)
 	t.Setenv("GIT_TRACE", Getenv(env, "GIT_TRACE"))
@@ -109,7 +109,7 @@ func TestTheUsualPreflightStartsGitFourTimes(t *testing.T) {
 	base, err := c.Base(t.Context(), env, "")
 	must(t, err)
 	must(t, c.CheckRemoteBase(t.Context(), env, base))
-	if n := strings.Count(log(), "built-in: git"); n != 4 {
+	if n := strings.Count(log(), "built-in: git"); n != 3 {
 		t.Errorf("git ran %d times:\n%s", n, log())
 	}
 }

@@ -63,6 +63,9 @@ func (c Checkout) AsFetched(ctx context.Context, base string) Checkout {
 }
 
 func (f BaseFiles) missingIgnores(ctx context.Context) ([]string, error) {
+	if plainlyIgnores(f.Ignores) {
+		return nil, nil
+	}
 	tree, err := os.MkdirTemp("", "feature-factory-ignores-")
 	if err != nil {
 		return nil, err

@@ -78,7 +78,9 @@ func Inspect(ctx context.Context, dir string) (Checkout, error) {
 	g.Go(func() error { return c.readBranches(ctx) })
 	g.Go(func() error { return c.readRemotes(ctx) })
 	g.Go(func() (err error) {
-		c.MissingIgnores, err = missingIgnores(ctx, root)
+		if !hasPlainIgnores(root) {
+			c.MissingIgnores, err = missingIgnores(ctx, root)
+		}
 		return err
 	})
 	g.Go(func() (err error) {
@@ -144,6 +146,27 @@ func (c *Checkout) readRemotes(ctx context.Context) error {
 var ignores = []struct{ line, probe string }{
 	{controlDir + "/", controlDir + "/x/" + manifestFile},
 	{"/" + sandboxesDir + "/", sandboxesDir + "/"},
+}
+
+// plainlyIgnores reports whether a .gitignore has each line that the feature skill demands, and no exception after it.
+// Then git need not be started to say so. It may well be content with other rules too.
+func plainlyIgnores(rules []byte) bool {
+	for _, rule := range ignores {
+		_, after, found := strings.Cut("\n"+string(rules)+"\n", "\n"+rule.line+"\n")
+		if !found || strings.Contains("\n"+after, "\n!") {
+			return false
+		}
+	}
+	return true
+}
+
+// hasPlainIgnores is [plainlyIgnores] for the .gitignore in root. Git does not read one that is a link.
+func hasPlainIgnores(root string) bool {
+	if _, err := os.Readlink(filepath.Join(root, ".gitignore")); err == nil {
+		return false
+	}
+	rules, _ := ReadFile(root, ".gitignore") // Git says what is wrong with one that cannot be read.
+	return plainlyIgnores(rules)
 }
 
 // missingIgnores returns the lines that the .gitignore in root lacks. options are git's own.

@@ -49,6 +49,10 @@ func TestPreflight(t *testing.T) {
 	for _, test := range []struct{ script, want string }{
 		{"true", ""},
 		{`printf '.factory*\r\n' > .gitignore`, ""},
+		{"echo '!.factory/' >> .gitignore", "does not ignore .factory/."},
+		{"echo '!keep.log' >> .gitignore", ""},
+		{"sed s/^/#/ .gitignore > rules; mv rules .gitignore", "does not ignore"},
+		{"mv .gitignore rules; ln -s rules .gitignore", "does not ignore"},
 		{"echo .factory/ > .gitignore", "does not ignore /.factory-sandboxes/."},
 		{"git rm -q --cached .gitignore", "does not ignore .factory/ and /.factory-sandboxes/"},
 		{"mkdir .git/info; cp .gitignore .git/info/exclude; echo > .gitignore", "does not ignore"},

@@ -25,26 +25,32 @@ type group struct {
 	inPlace       bool
 }
 
-// grouped groups the queued runs that wait for no merge.
-func (c *Checker) grouped(entries []*runs.Entry) map[group][]*runs.Entry {
-	groups := map[group][]*runs.Entry{}
+// A runSet holds runs, each as it was at one step.
+type runSet map[*run.Run]bool
+
+// grouped groups the queued runs that wait for no merge. It also returns those that need a checkout. Given those
+// of an earlier call, it does not look at the disk for them again: only a launch ends that need, and it changes the run.
+func (c *Checker) grouped(entries []*runs.Entry, needed runSet) (groups map[group][]*runs.Entry, needing runSet) {
+	groups = map[group][]*runs.Entry{}
+	needing = runSet{}
 	for _, e := range entries {
 		r := e.Run()
 		if r.State != run.Queued || r.Prerequisites.AwaitsOthers() {
 			continue
 		}
+		needing[r] = needed[r] || c.needsCheckout(r)
 		g := group{
 			scope:         r.Scope(),
 			identity:      r.Identity,
 			hasCallerEnv:  e.CallerEnv() != nil,
 			base:          r.StartsFrom(),
-			needsCheckout: c.needsCheckout(r),
+			needsCheckout: needing[r],
 			afterMerge:    len(r.Prerequisites.After) > 0,
 			inPlace:       r.InPlace(),
 		}
 		groups[g] = append(groups[g], e)
 	}
-	return groups
+	return groups, needing
 }
 
 func hasFailed(e *runs.Entry) bool { return e.Run().Prerequisites.PreflightFailure != "" }
@@ -74,9 +80,12 @@ func (c *Checker) WatchQueue(ctx context.Context) {
 	var checks sync.WaitGroup
 	defer checks.Wait()
 	pacers := map[group]*pacer{}
+	var needed runSet
 	for clock.Sleep(ctx, c.Clock, c.Rules.Recheck) == nil {
+		groups, needing := c.grouped(c.Runs.Entries(), needed)
+		needed = needing
 		next := map[group]*pacer{}
-		for g, entries := range c.grouped(c.Runs.Entries()) {
+		for g, entries := range groups {
 			p := cmp.Or(pacers[g], &pacer{})
 			next[g] = p
 			if c.beginCheck(p, entries) {
@@ -107,7 +116,8 @@ func (c *Checker) beginCheck(p *pacer, entries []*runs.Entry) bool {
 // Recheck checks again, at once, those of the runs that are queued and have failed a check.
 func (c *Checker) Recheck(ctx context.Context, entries ...*runs.Entry) {
 	failed := slices.DeleteFunc(slices.Clone(entries), func(e *runs.Entry) bool { return !hasFailed(e) })
-	for _, members := range c.grouped(failed) {
+	groups, _ := c.grouped(failed, nil)
+	for _, members := range groups {
 		c.recheckGroup(ctx, members)
 	}
 }

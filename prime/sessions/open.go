@@ -123,10 +123,10 @@ func (c *Controller) createSession(ctx context.Context, r run.Run, effect run.Op
 
 // prepareDaemon connects to the external daemon that the run's asker has named, or else to a new one.
 func (c *Controller) prepareDaemon(ctx context.Context, r run.Run, env []string) error {
+	defer timing.Begin(timing.Daemon, r.ID).End()
 	if err := c.publishPermit(r); err != nil {
 		return err
 	}
-	defer timing.Begin(timing.Daemon, r.ID).End()
 	daemon, err := c.launch(r, env).Daemon(ctx)
 	if err != nil {
 		return err
