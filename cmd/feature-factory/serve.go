@@ -83,6 +83,7 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 	// A write to a log whose reader has gone would end the process. The signal is
 	// caught and not ignored, because the runs' processes would inherit an ignored one.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	keepHeapSmall()
 	log, flush := screen.Logger(a.stderr)
 	defer flush()
 	slog.SetDefault(log) // Libraries such as net/http log there.

@@ -251,7 +251,17 @@ func (pl *Planner) planAmendment(ctx context.Context, a runs.Asker, id string, s
 }
 
 // singleSpaced returns the words of a text with one space between them.
-func singleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
+func singleSpaced(text string) string {
+	var spaced strings.Builder
+	spaced.Grow(len(text))
+	for word := range strings.FieldsSeq(text) { // A list of the words would be three times the size of the text.
+		if spaced.Len() > 0 {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteString(word)
+	}
+	return spaced.String()
+}
 
 // oneLine returns the text of joined errors as the cause of a refusal.
 func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }
