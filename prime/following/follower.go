@@ -61,7 +61,8 @@ func (f *Follower) Poll(ctx context.Context) (run.Change, error) {
 	if f.entry.Run().State == run.Following && !cfg.Clock.Now().Before(f.due) {
 		in.GitHub = f.snapshot(ctx)
 		f.askedGitHub = in.GitHub != nil
-		f.polled = cfg.Clock.Now()
+		// The next poll is timed from when this one has been applied, or it could come just before a comment has settled.
+		defer func() { f.polled = cfg.Clock.Now() }()
 	}
 	return cfg.Runs.ApplyAboutOthers(f.entry, in)
 }
