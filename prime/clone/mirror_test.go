@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -224,6 +225,24 @@ func TestSettingsApplyOutsideTheCheckout(t *testing.T) {
 	settings, err = ReadSettings(t.Context(), r.Checkout, r.Env)
 	must(t, err)
 	has(t, formatSettings(settings.general), "Global")
+}
+
+func TestAnAddressIsRewrittenAsGitWould(t *testing.T) {
+	r := setup(t, "")
+	r.person(`git remote set-url origin shop:orders`)
+	address := func(variables ...string) string {
+		env := slices.Concat(r.Env, variables)
+		settings, err := ReadSettings(t.Context(), r.Checkout, env)
+		must(t, err)
+		address, err := settings.Address(t.Context(), "origin", env)
+		must(t, err)
+		return address
+	}
+	equal(t, address(), "shop:orders")
+	rule := []string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url./variable/.insteadOf", "GIT_CONFIG_VALUE_0=shop:"}
+	equal(t, address(rule...), "/variable/orders")
+	r.person(`git config --global url./global/.insteadOf shop:`)
+	equal(t, address(), "/global/orders")
 }
 
 func TestARunCannotChangeTheLargeFilesOfTheNext(t *testing.T) {

@@ -107,6 +107,17 @@ func TestANarrowTableKeepsIDsAndTheEndOfAnAddress(t *testing.T) {
 	}
 }
 
+func TestALogThatIsNoTerminalHasTheTimesOfSteps(t *testing.T) {
+	t.Parallel()
+	var out strings.Builder
+	log, flush := Logger(&out)
+	log.Debug("timed", "step", "checkout")
+	flush()
+	if !strings.Contains(out.String(), "msg=timed step=checkout") {
+		t.Errorf("the log is %q", out.String())
+	}
+}
+
 func TestLogLines(t *testing.T) {
 	t.Parallel()
 	var out strings.Builder
