@@ -22,6 +22,8 @@ const (
 		`|core\.(sshcommand|autocrlf|eol)|lfs\.(.+\.)?(url|pushurl|access|fetchinclude|fetchexclude))$`
 	// includeKey matches the settings that name other files, whose own settings git has already listed.
 	includeKey lazy.Regexp = `^include(if)?\.`
+	// settingsVariable matches the variables that give git settings which [ReadSettings] may not have seen.
+	settingsVariable lazy.Regexp = `^GIT_CONFIG_(COUNT|PARAMETERS|SYSTEM)=`
 )
 
 // Settings are the git settings that a user has in a checkout, in a form that applies anywhere.
@@ -87,8 +89,7 @@ func (s Settings) Address(ctx context.Context, remote string, env []string) (str
 	if i < 0 {
 		return "", nil
 	}
-	hasSettings := func(variable string) bool { return strings.HasPrefix(variable, "GIT_CONFIG") }
-	if !s.rewrites && !slices.ContainsFunc(env, hasSettings) {
+	if !s.rewrites && !slices.ContainsFunc(env, settingsVariable.Matches) {
 		return s.remotes[i].value, nil
 	}
 	g := repo{dir: "/", env: s.Env(factory.WithoutGitContext(env))}
