@@ -24,6 +24,10 @@ var mayNotImport = map[string][]string{
 	"prime/agent": {"prime/factory", "prime/run"},
 	// The guard must work when the service cannot, so it shares nothing with it that can fail.
 	"prime/guard": {"prime/journal", "prime/runs", "prime/supervisor"},
+	// One machine's code knows of a pool only through package machines.
+	"prime/desk":       {"prime/pool"},
+	"prime/supervisor": {"prime/pool"},
+	"prime/pool/store": {"prime/journal", "prime/runs"},
 	// A door reaches runs only through the desk.
 	"mesh/peer":                     behindTheDesk,
 	"cmd/feature-factory/mcpserver": behindTheDesk,

@@ -22,6 +22,8 @@ const (
 		`|core\.(sshcommand|autocrlf|eol)|lfs\.(.+\.)?(url|pushurl|access|fetchinclude|fetchexclude))$`
 	// includeKey matches the settings that name other files, whose own settings git has already listed.
 	includeKey lazy.Regexp = `^include(if)?\.`
+	// settingsVariable matches the variables that give git settings which [ReadSettings] may not have seen.
+	settingsVariable lazy.Regexp = `^GIT_CONFIG_(COUNT|PARAMETERS|SYSTEM)=`
 )
 
 // Settings are the git settings that a user has in a checkout, in a form that applies anywhere.
@@ -29,6 +31,8 @@ const (
 type Settings struct {
 	remotes []setting // these hold no credentials
 	general []setting
+	// rewrites says that some setting may rewrite an address, whether or not it is among the others.
+	rewrites bool
 }
 
 // ReadSettings reads the settings of the user's checkout. If that is gone, it reads the global ones.
@@ -44,6 +48,7 @@ func ReadSettings(ctx context.Context, checkout string, env []string) (Settings,
 	var s Settings
 	for pair := range slices.Chunk(records(listed), 2) {
 		scope, entry := pair[0], parseSetting(pair[len(pair)-1])
+		s.rewrites = s.rewrites || strings.HasPrefix(entry.key, "url.")
 		isLocal := scope == "local" || scope == "worktree"
 		switch {
 		case isLocal && remoteKey.Matches(entry.key):
@@ -60,6 +65,7 @@ func (s *Settings) addRemote(entry setting, checkout string) {
 	written := entry.value
 	entry.value = redact.URLs(written)
 	if entry.value != written {
+		s.rewrites = true
 		s.general = append(s.general, setting{"url." + written + ".insteadof", entry.value})
 	}
 	if strings.HasPrefix(written, ".") {
@@ -82,6 +88,9 @@ func (s Settings) Address(ctx context.Context, remote string, env []string) (str
 	i := slices.IndexFunc(s.remotes, func(entry setting) bool { return entry.key == "remote."+remote+".url" })
 	if i < 0 {
 		return "", nil
+	}
+	if !s.rewrites && !slices.ContainsFunc(env, settingsVariable.Matches) {
+		return s.remotes[i].value, nil
 	}
 	g := repo{dir: "/", env: s.Env(factory.WithoutGitContext(env))}
 	return g.run(ctx, "ls-remote", "--get-url", "--", s.remotes[i].value)

@@ -65,6 +65,9 @@ func (c Checkout) readFetched(ctx context.Context, base, name string) []byte {
 }
 
 func (f BaseFiles) missingIgnores(ctx context.Context) ([]string, error) {
+	if plainlyIgnores(f.Ignores) {
+		return nil, nil
+	}
 	tree, err := os.MkdirTemp("", "feature-factory-ignores-")
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 	"feature-factory/prime/util/clock"
+	"feature-factory/prime/util/timing"
 	"feature-factory/profiles"
 )
 
@@ -127,6 +128,7 @@ func (c *Controller) createSession(ctx context.Context, r run.Run, effect run.Op
 
 // prepareDaemon connects to the external daemon that the run's asker has named, or else to a new one.
 func (c *Controller) prepareDaemon(ctx context.Context, r run.Run, env []string) error {
+	defer timing.Begin(timing.Daemon, r.ID).End()
 	if err := c.publishPermit(r); err != nil {
 		return err
 	}
