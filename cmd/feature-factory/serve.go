@@ -253,16 +253,20 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 		live.watch(ctx, sup, log)
 		return nil
 	})
+	voice := ctx
 	if live.pool != nil {
 		servePool(live.pool, func() desk.Desk { return live.desk(sup) })
+		var hush context.CancelFunc
+		voice, hush = live.pool.WhileFront(ctx)
+		defer hush()
 	}
-	if live.pool == nil || live.pool.IsFront() { // A pool speaks with one voice.
-		g.Go(func() error { return stayOnMesh(ctx, sup, live, log) })
+	if live.pool == nil || live.pool.IsFront() {
+		g.Go(func() error { return stayOnMesh(voice, sup, live, log) })
 		g.Go(func() error {
-			tracker.Run(ctx, live.desk(sup), sup.Journal(), tracker.DefaultPace(), log)
+			tracker.Run(voice, live.desk(sup), sup.Journal(), tracker.DefaultPace(), log)
 			return nil
 		})
-		g.Go(func() error { return announceEvents(ctx, sup, live, log) })
+		g.Go(func() error { return announceEvents(voice, sup, live, log) })
 	}
 	g.Go(func() error { return awaitEviction(ctx, sup) })
 	err = g.Wait()

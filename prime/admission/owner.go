@@ -43,24 +43,52 @@ func (ad *Admitter) askOwner(ctx context.Context, a runs.Asker, p plan, match Re
 	if err != nil {
 		return Result{}, err
 	}
-	return ad.NoteElsewhere(a, Result{Run: match.Run, How: how})
+	return ad.NoteElsewhere(ctx, a, Result{Run: match.Run, How: how})
 }
 
-// NoteElsewhere completes an admission that another machine has carried out.
-// The run can then be named by its command, and the runs that had ended for want of its work are queued again.
-func (ad *Admitter) NoteElsewhere(a runs.Asker, result Result) (Result, error) {
+// NoteElsewhere completes an admission that another machine has carried out. result has the run as it was known before,
+// or only its id. The run can then be named by its command, and the runs that had ended for want of its work are queued again.
+func (ad *Admitter) NoteElsewhere(ctx context.Context, a runs.Asker, result Result) (Result, error) {
+	// With a copy from before the admission, its asker would be given the run's earlier result.
+	before := result.Run
+	isCurrent := func() bool {
+		r, err := ad.Runs.Get(before.ID)
+		return err == nil && (result.How != Revived || r.State != run.Ended || !r.End.At.Equal(before.End.At))
+	}
+	if !isCurrent() {
+		ad.Post.Fetch(ctx, before.ID)
+	}
+	if !isCurrent() {
+		return Result{}, refusal.Mendable(refusal.New("its machine has taken that as %s, and has yet to report on it", before.ID).
+			Then("See in a moment: status %s", before.ID))
+	}
+
 	tx := ad.Runs.Begin()
 	defer tx.End()
-	r, err := ad.Runs.Get(result.Run.ID)
+	r, err := ad.Runs.Get(before.ID)
 	if err != nil {
-		return Result{}, refusal.New("its machine has taken that as %s, which has yet to be heard of here", result.Run.ID).
-			Then("See in a moment: status %s", result.Run.ID)
+		return Result{}, err
 	}
 	result.Run = r
 	if result.How != Joined && r.State != run.Ended {
 		result.Dependants = ad.reviveLeftBehind(tx, a, r.ID)
 	}
 	return result, ad.Runs.NoteCommand(a.Key, r.ID)
+}
+
+// CheckElsewhere refuses to have another machine resume or retry its run, for what only this one can know: that the
+// same ticket has been asked for again since. A live run of it stands in the way of both, and any later one of a retry.
+func (ad *Admitter) CheckElsewhere(a runs.Asker, r run.Run, isRetry bool) error {
+	if _, done := ad.Runs.AlreadyDone(a.Key); done || r.State != run.Ended || r.Successor() != "" || !r.HasDriver() {
+		return nil
+	}
+	owners, err := ad.Runs.OwnersOf(r.Build().FactoryID)
+	for _, other := range owners {
+		if other.ID != r.ID && other.Repository == r.Repository && (isRetry || other.State != run.Ended) {
+			return refusal.New("%s has been asked for again since %s, as %s", r.Build().FactoryID, r.ID, other.ID).Then("Name that run.")
+		}
+	}
+	return err
 }
 
 // Handle adds the handler with which this machine answers the front's asks for its runs.

@@ -11,7 +11,7 @@ import (
 // Public returns a function that makes text fit for a public page of the repository whose checkout is at root.
 // r is the run that the text is about, or the zero Run. The function is safe for concurrent use.
 //
-// It hides each secret whose value is known, and each path in a place that the service knows on this machine.
+// It hides each secret whose value is known, and each path in a place that the service knows on any machine.
 // A path inside the run's work, or inside root, becomes the path relative to the repository.
 // Other words that begin with a slash, such as /api/orders, are left alone.
 func (d Desk) Public(root string, r run.Run) func(string) string {
@@ -26,7 +26,10 @@ func (d Desk) Public(root string, r run.Run) func(string) string {
 			secrets = secrets.With(redact.From(env))
 		}
 	}
-	private := append(current.PrivatePlaces(r, d.read.Runs.CallerEnv(r.ID)), r.Site.PrivatePlaces()...)
+	private := current.PrivatePlaces(r, d.read.Runs.CallerEnv(r.ID))
+	if d.Pool != nil {
+		private = append(private, d.Pool.PrivatePlaces()...)
+	}
 	paths := redact.NewPaths(factory.Getenv(current.Environ, "HOME"), work, private)
 	return func(text string) string { return paths.Hide(secrets.Hide(text)) }
 }

@@ -36,7 +36,13 @@ const stopLimit = 3500 * time.Millisecond
 type passedOn struct {
 	Caller  Caller
 	Command Command
+	Judged  permitted
 }
+
+// permitted is what of a run decides who may command it. It was read from a copy, which may be behind.
+type permitted struct{ AwaitsReview, Ungated bool }
+
+func permittedOf(r run.Run) permitted { return permitted{r.AwaitsReview(), r.End.Ungated} }
 
 // Shift implements [machines.Timed].
 func (p *passedOn) Shift(by time.Duration) { p.Command.Shift(by) }
@@ -94,17 +100,22 @@ func (d Desk) takeOn(ctx context.Context, in passedOn) (reply Reply, err error) 
 		}
 	}
 	row, _ := c.Verb.Row() // Both machines have one version.
+	_, isRepeated := d.read.Runs.AlreadyDone(c.asker.Key)
+	if row.Right > MayControl && !isRepeated && permittedOf(c.run) != in.Judged {
+		return Reply{}, refusal.New("%s has just changed, so nothing was done", c.run.ID).Then("See: status %s", c.run.ID)
+	}
 	return row.do(d, ctx, c)
 }
 
 // passOn returns a call as another machine is to get it. The caller's environment stays here, as do the settings
-// that say whom to trust, so a caller that is trusted here is the operator there.
+// that name the approver. So that one is the operator there, as is anyone who may command the one run that the call names.
 func (d Desk) passOn(c call) passedOn {
 	out := passedOn{Caller: Caller{Principal: c.caller.Principal, Role: c.caller.Role, Key: c.caller.Key}, Command: c.Command}
-	if d.CurrentAccess().trusts(c.caller) || c.run.ID != "" {
+	if d.CurrentAccess().Approves(c.caller.Principal) || c.run.ID != "" {
 		out.Caller.Role = Operator
 	}
 	out.Command.Run = c.run.ID
+	out.Judged = permittedOf(c.run)
 	return out
 }
 
@@ -117,7 +128,7 @@ func (d Desk) carryOut(ctx context.Context, row Row, c call) (reply Reply, err e
 		}
 	}
 	reply, err = d.askOwner(ctx, row, c)
-	if row.Vital && machines.IsSilence(err) { // The cancel is then kept until it is heard.
+	if row.Vital && refusal.IsMendable(err) { // The cancel is then kept until it is heard.
 		return row.do(d, ctx, c)
 	}
 	return reply, err
@@ -129,17 +140,15 @@ func (d Desk) checkReachable(r run.Run) error {
 		return nil
 	}
 	remedy := refusal.New("Only a service that is in its pool can reach it. To start one: feature-factory serve")
-	return fmt.Errorf("%s is on %s, so %w. %w", r.ID, cmp.Or(r.Site.Machine, "offer"), machines.ErrUnheard, remedy)
+	return refusal.Mendable(fmt.Errorf("%s is on %s, so %w. %w", r.ID, cmp.Or(r.Site.Machine, "offer"), machines.ErrUnheard, remedy))
 }
 
 func (d Desk) askOwner(ctx context.Context, row Row, c call) (Reply, error) {
 	if err := d.checkReachable(c.run); err != nil {
 		return Reply{}, err
 	}
-	if c.Verb == Clean { // The other machine is given only the id.
-		if err := d.checkUnambiguous(c); err != nil {
-			return Reply{}, err
-		}
+	if err := d.checkBeforePassing(c); err != nil {
+		return Reply{}, err
 	}
 	if row.Vital {
 		var cancel context.CancelFunc
@@ -155,11 +164,23 @@ func (d Desk) askOwner(ctx context.Context, row Row, c call) (Reply, error) {
 		return Reply{}, err
 	}
 	reply.Hide(c.caller.Env)
-	return d.adopt(c, reply)
+	return d.adopt(ctx, c, reply)
+}
+
+// checkBeforePassing makes the checks that need all runs, of which the other machine knows only its own.
+func (d Desk) checkBeforePassing(c call) error {
+	switch c.Verb {
+	case Clean:
+		return d.checkUnambiguous(c)
+	case Resume, Retry:
+		return d.service.Admitter.CheckElsewhere(c.asker, c.run, c.Verb == Retry)
+	default:
+		return nil
+	}
 }
 
 // adopt makes another machine's reply this one's.
-func (d Desk) adopt(c call, reply Reply) (Reply, error) {
+func (d Desk) adopt(ctx context.Context, c call, reply Reply) (Reply, error) {
 	for i, each := range reply.Admissions {
 		asker := c.asker
 		if c.All {
@@ -167,7 +188,10 @@ func (d Desk) adopt(c call, reply Reply) (Reply, error) {
 		}
 		theirs := admission.Result{How: each.How}
 		theirs.Run.ID = each.Run
-		result, err := d.service.Admitter.NoteElsewhere(asker, theirs)
+		if each.Run == c.run.ID {
+			theirs.Run = c.run
+		}
+		result, err := d.service.Admitter.NoteElsewhere(ctx, asker, theirs)
 		if err != nil {
 			return Reply{}, err
 		}

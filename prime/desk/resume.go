@@ -41,7 +41,7 @@ func (d Desk) resumeAll(ctx context.Context, c call) (Reply, error) {
 		if other.err != nil { // It has nothing to resume, or is silent. Its runs say so.
 			continue
 		}
-		theirs, adoptErr := d.adopt(c, other.reply)
+		theirs, adoptErr := d.adopt(ctx, c, other.reply)
 		if adoptErr != nil {
 			return Reply{}, adoptErr
 		}

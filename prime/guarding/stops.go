@@ -44,6 +44,9 @@ func covers(stop run.StopRecord, r *run.Run) bool { return stop.Covers(r.ID, r.S
 
 // stopFor returns a stop record that covers a run as it is now.
 func stopFor(r *run.Run, now time.Time) run.StopRecord {
+	if r.Site.MayBeElsewhere() { // Another machine has another clock, so this covers only the attempt that is known here.
+		return run.StopRecord{Run: r.ID, At: r.Spend.AttemptStart.Round(0)}
+	}
 	return run.StopRecord{Run: r.ID, At: run.StopTime(now, r.Spend.AttemptStart, r.Session().Opened)}
 }
 

@@ -45,6 +45,12 @@ func (j *Journal) SpendAway(since time.Time) ([]queue.Minute, error) {
 		FROM spend_away WHERE minute >= ? ORDER BY minute`, queue.MinuteOf(since))
 }
 
+// CopiesFrom returns the ids of the copies of a machine's runs. It reads every run.
+func (j *Journal) CopiesFrom(machine string) ([]string, error) {
+	return queryAll[string](j, `SELECT json_quote(id) FROM runs
+		WHERE run ->> '$.site.away' AND run ->> '$.site.machine' = ? COLLATE NOCASE`, machine)
+}
+
 // CountEvents returns how many events a run has, besides those of one type.
 func (j *Journal) CountEvents(runID string, besides run.EventType) (n int, err error) {
 	err = j.queryJSON(&n, `SELECT count(*) FROM events WHERE run = ? AND event ->> 'type' != ?`, runID, besides)

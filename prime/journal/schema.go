@@ -13,13 +13,12 @@ import (
 // migrations[n] takes a journal from schema version n to n+1. A released entry
 // is never edited: a change to a table, or to the meaning of stored JSON, is a
 // new entry.
-var migrations = []migration{{sql: version1}, {sql: version2}, {sql: version3}, {sql: version4, then: completeVersion4}}
-
-func completeVersion4(tx *sql.Tx) error {
-	if err := recordCheckouts(tx); err != nil {
-		return err
-	}
-	return addRecords(tx)
+var migrations = []migration{
+	{sql: version1},
+	{sql: version2},
+	{sql: version3},
+	{sql: version4, then: recordCheckouts},
+	{sql: version5, then: addRecords},
 }
 
 // A migration takes a journal from one schema version to the next.
@@ -56,6 +55,8 @@ var (
 	version3 string
 	//go:embed schema/4.sql
 	version4 string
+	//go:embed schema/5.sql
+	version5 string
 )
 
 func (j *Journal) migrate(schema []migration, policy upgradePolicy) error {

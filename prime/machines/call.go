@@ -35,6 +35,8 @@ type Letter struct {
 type Post interface {
 	// Send returns the reply to a letter. It names a machine that is silent within ten seconds, in a refusal.
 	Send(ctx context.Context, letter Letter) (json.RawMessage, error)
+	// Fetch brings this machine's copy of the run with that id up to date, if the pool has one and answers.
+	Fetch(ctx context.Context, id string)
 }
 
 // A Handler answers the letters of one topic. skew is how far this machine's clock is ahead of the sender's.

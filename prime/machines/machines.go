@@ -65,8 +65,8 @@ type Pool interface {
 	RepoAt(ctx context.Context, dir string) string
 	// CheckoutOf returns the checkout in which this machine serves the repository with that name, and whether it does.
 	CheckoutOf(repo string) (root string, ok bool)
-	// Fetch has this machine keep a copy of the run with that id, if the pool has one and answers.
-	Fetch(ctx context.Context, id string)
+	// PrivatePlaces returns the folders of its machines that no public page may name.
+	PrivatePlaces() []string
 	// CancelAll leaves a cancel for every live run of the pool, of which a member knows only some.
 	CancelAll(ctx context.Context, cancel run.Cancel) error
 

@@ -16,6 +16,9 @@ func (h *heart) bookShare(ctx context.Context, caps queue.Spend) error {
 	if err != nil {
 		return err
 	}
+	if h.cfg.Front {
+		h.memory.notePrivate(peers)
+	}
 	limits := h.Queue.Limits()
 	b := booksOf(h.seat.ID, limits.Day.Spent(), isStopped(limits), caps, peers)
 	has := *limits.Share
@@ -39,20 +42,23 @@ func (h *heart) bookShare(ctx context.Context, caps queue.Spend) error {
 		return err
 	}
 	h.booked = true
-	granted := b.granted(want, amount)
+	granted := b.granted(has, want, amount)
 	if granted == lowered(has, want) {
 		return nil
 	}
-	defer h.passes.ask()
-	defer h.Scheduler.ScheduleNow()
+	defer h.Table.NoteLimits()
 	return h.hold(granted)
 }
 
 // giveUpShare decides which share the machine wants, and holds its runs to no more than that.
 func (h *heart) giveUpShare(b books, has queue.Share) (want queue.Share, err error) {
-	tx := h.Table.Begin() // No run may come to life on a machine that is being taken for idle.
-	defer tx.End()
-	want = b.want(len(h.Runs.Own()) > 0)
+	busy := len(h.Runs.Own()) > 0
+	if !busy { // No run may come to life while the machine is taken for idle. A busy one does not wait for the lock.
+		tx := h.Table.Begin()
+		defer tx.End()
+		busy = len(h.Runs.Own()) > 0
+	}
+	want = b.want(busy)
 	if less := lowered(has, want); less != has || !h.booked {
 		err = h.hold(less)
 	}

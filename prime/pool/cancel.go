@@ -3,12 +3,13 @@ package pool
 import (
 	"context"
 	"encoding/json"
-	"time"
+	"os"
 
 	"feature-factory/prime/pool/store"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
+	"feature-factory/prime/statedir"
 )
 
 // A cancelNote is a cancel as the database keeps it.
@@ -29,8 +30,9 @@ func postCancel(ctx context.Context, db *store.Store, stop run.StopRecord) error
 // A postedCancel is a cancel that has been passed on. It is passed on again when
 // its run has moved, since the database may not have had the run before.
 type postedCancel struct {
-	stop run.StopRecord
-	site run.Site
+	run     string
+	attempt int64
+	site    run.Site
 }
 
 // postCancels passes on the cancels that this machine keeps for runs which others have, or may have.
@@ -45,11 +47,9 @@ func (s *syncer) postCancels(ctx context.Context) error {
 		if !r.Site.MayBeElsewhere() || !stop.Covers(r.ID, r.Spend.AttemptStart) {
 			continue
 		}
-		// The machines' clocks differ, so the cancel is for just the attempt that is known here.
-		note := run.StopRecord{Run: r.ID, At: time.Unix(0, r.Spend.AttemptStart.UnixNano()), By: stop.By, Reason: stop.Reason}
-		key := postedCancel{note, r.Site}
+		key := postedCancel{r.ID, stop.At.UnixNano(), r.Site}
 		if !s.posted[key] {
-			if err := postCancel(ctx, s.db.Store, note); err != nil {
+			if err := postCancel(ctx, s.db.Store, stop); err != nil {
 				return err
 			}
 		}
@@ -79,7 +79,10 @@ func (s *syncer) cancel(duty store.Duty) error {
 
 // Offline passes cancels and pauses to the pool for a command that finds no service, since the other machines work on.
 // It implements [offline.Pool]. What it cannot pass on at once is left to the next service.
-type Offline struct{ URL string }
+type Offline struct {
+	URL string
+	Dir statedir.Dir
+}
 
 // Cancel has the database keep the cancels.
 func (o Offline) Cancel(stops []run.StopRecord) {
@@ -92,8 +95,16 @@ func (o Offline) Cancel(stops []run.StopRecord) {
 
 // Pause pauses the pool's queue.
 func (o Offline) Pause(reason string) {
-	o.use(func(ctx context.Context, db *store.Store) { _ = db.SetPause(ctx, reason) })
+	_ = os.Remove(passedPause(o.Dir)) // It is there only after an earlier pause.
+	o.use(func(ctx context.Context, db *store.Store) {
+		if db.SetPause(ctx, reason) == nil {
+			_ = os.WriteFile(passedPause(o.Dir), nil, 0o600) // Without it, the next service pauses the pool again.
+		}
+	})
 }
+
+// passedPause returns the file which says that a pause has been passed on without a service. Someone may have ended it since.
+func passedPause(dir statedir.Dir) string { return dir.PauseFile() + ".passed" }
 
 func (o Offline) use(do func(context.Context, *store.Store)) {
 	ctx, cancel := context.WithTimeout(context.Background(), DefaultPace().Patience)

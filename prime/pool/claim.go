@@ -54,8 +54,13 @@ func (s *syncer) actOnDue(ctx context.Context) (failure error) {
 		return err
 	}
 	var inherited []string
+	var trouble *string
+	defer func() { s.survey.trouble.Store(trouble) }()
 	for _, duty := range due {
 		err := s.take(ctx, duty)
+		if err != nil && !isDatabase(err) {
+			trouble = new(s.Secrets.Quote(run.Run{}, err))
+		}
 		if err == nil && duty.Status == store.Inherited {
 			inherited = append(inherited, duty.ID)
 		}
@@ -68,7 +73,7 @@ func (s *syncer) actOnDue(ctx context.Context) (failure error) {
 		failure = cmp.Or(failure, err)
 	}
 	if len(inherited) > 0 {
-		s.publisher.forget(inherited)
+		s.publisher.resend(inherited)
 		s.passes.ask()
 		return cmp.Or(s.db.ConfirmInherited(ctx, inherited), failure)
 	}
@@ -87,11 +92,11 @@ func (s *syncer) take(ctx context.Context, duty store.Duty) error {
 	case duty.Status == store.Inherited && isOwn && !r.Site.Offered:
 		return nil
 	case duty.Status == store.Inherited:
-		return s.takeOver(ctx, duty.ID, run.Inherit{From: duty.From})
+		return s.takeOver(ctx, duty.ID, run.Inherit{From: duty.From, Restored: duty.From == s.seat.Name})
 	case !isOwn:
 		return s.takeOver(ctx, duty.ID, claimed)
 	}
-	s.publisher.forget([]string{r.ID}) // Its next publication confirms the claim.
+	s.publisher.resend([]string{r.ID}) // Its next publication confirms the claim.
 	if e := s.Runs.Entry(r.ID); e != nil && r.NeedsClaim() {
 		_, err = s.Table.Apply(e, claimed)
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"reflect"
 	"slices"
 	"time"
@@ -106,6 +107,9 @@ func (h *heart) tidy(ctx context.Context) error {
 func (h *heart) agreeOnPause(ctx context.Context, pools string) error {
 	pause, agreed := h.Queue.Pause, h.memory.get().Pause
 	own := pause.Asked()
+	if os.Remove(passedPause(h.Dir)) == nil {
+		agreed = own
+	}
 	switch {
 	case own != agreed:
 		if err := h.db.SetPause(ctx, own); err != nil {

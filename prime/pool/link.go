@@ -67,6 +67,13 @@ func (l *link) now() *connection {
 	return l.up
 }
 
+// isRefused reports whether the database answers, and has refused the machine its seat.
+func (l *link) isRefused() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return refusal.Is(l.why)
+}
+
 // down says why the machine is cut off, or returns "". It leaves the database's address out, since askers read it too.
 func (l *link) down() string {
 	l.mu.Lock()
@@ -102,48 +109,6 @@ func silence(fate error, cause, remedy string) error {
 func isDatabase(err error) bool {
 	_, ok := errors.AsType[store.Error](err)
 	return ok
-}
-
-// lossReason is shown as the reason for the pause when the database has lost data.
-const lossReason = "by the factory: the pool's database knows less than its machines, so it may have been emptied or " +
-	"restored from a backup. Wait until `machines` shows each of them, or their runs may be built twice"
-
-// takeSeat joins the pool. If the database or the journal has lost what it once knew, the other is to fill it in again.
-func (m *machine) takeSeat(ctx context.Context, c *connection) error {
-	ctx, cancel := context.WithTimeout(ctx, m.cfg.Pace.Patience)
-	defer cancel()
-	if err := c.Join(ctx); err != nil {
-		return err
-	}
-	known := m.memory.get()
-	mark, err := c.Mark(ctx)
-	if err != nil {
-		return err
-	}
-	if mark.Lacks(known.Mark) {
-		m.Log.Error("the queue is paused " + lossReason + ". Then: feature-factory resume all")
-		if err := c.NoteLoss(ctx, known.Mark.Epoch, lossReason); err != nil {
-			return err
-		}
-		if mark, err = c.Mark(ctx); err != nil {
-			return err
-		}
-		known.Cursor = 0
-	}
-	if m.cfg.Front && (!known.WasFront || m.Queue.Limits().Frozen) {
-		if err := c.MarkAllUnread(ctx); err != nil {
-			return err
-		}
-	}
-	m.memory.change(func(r *remembered) {
-		r.Mark = mark
-		r.Cursor = known.Cursor
-		if r.Joined == 0 || m.cfg.Front && !r.WasFront {
-			r.Joined = m.Clock.Now().UnixNano()
-		}
-		r.WasFront = m.cfg.Front
-	})
-	return nil
 }
 
 // A tolerance logs the failures of a duty that are not the database's, such as a full disk. The duty then tries again.

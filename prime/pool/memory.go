@@ -3,6 +3,8 @@ package pool
 import (
 	"cmp"
 	"os"
+	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -30,6 +32,9 @@ type remembered struct {
 	Pause string          `json:"pause"` // as the machine and the database last agreed
 	Share queue.Share     `json:"share"`
 	Terms *settings.Terms `json:"terms,omitempty"` // the front's, with this machine's paths
+
+	Private   []string `json:"private,omitempty"` // the private folders of every machine that the front has known
+	Forgotten bool     `json:"forgotten,omitempty"`
 }
 
 // A memory keeps that in the journal. It is safe for concurrent use.
@@ -74,7 +79,7 @@ func (m *memory) change(edit func(*remembered)) {
 func (m *memory) store() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.now == m.stored {
+	if reflect.DeepEqual(m.now, m.stored) {
 		return nil
 	}
 	err := m.journal.SetSetting(memorySetting, m.now)
@@ -87,4 +92,15 @@ func (m *memory) store() error {
 // isPast reports whether a run had ended before this machine joined the pool or became its front. Its askers were told then.
 func (m *memory) isPast(r *run.Run) bool {
 	return r.State == run.Ended && r.End.At.UnixNano() < m.get().Joined
+}
+
+// notePrivate adds the private folders of the machines.
+func (m *memory) notePrivate(peers []peer) {
+	m.change(func(r *remembered) {
+		all := slices.Clone(r.Private)
+		for _, p := range peers {
+			all = append(all, p.report.Private...)
+		}
+		r.Private = outermost(all)
+	})
 }

@@ -116,9 +116,17 @@ func (m *mirror) copy(ctx context.Context, ids []string) (bool, error) {
 		return false, err
 	}
 	var copies []journal.Copy
+	hasReadRoster := false
 	for _, row := range rows {
 		if row.Holder == m.seat.ID {
 			continue
+		}
+		if holder, _ := m.roster.find(withID(row.Holder)); len(holder.Report) == 0 && !hasReadRoster {
+			// It has joined since the last beat, and its runs' text may name its private folders.
+			if _, err := m.roster.read(ctx, m.db); err != nil {
+				return false, err
+			}
+			hasReadRoster = true
 		}
 		if e := m.Runs.Entry(row.ID); e != nil && !e.Run().Site.Away && e.Run().HoldsSlot() {
 			m.Log.Error("the pool has given a run that works here to "+row.Machine+"; cancel it on one of the two", "run", row.ID)
@@ -186,7 +194,6 @@ func (m *mirror) localize(row store.Row) (c journal.Copy, packed parcel, err err
 		Offered:  r.Site.Offered && row.Status != store.Claimed,
 		Claimed:  r.Site.Claimed || row.Status == store.Claimed,
 		LostWith: r.Site.LostWith,
-		Private:  r.Site.Private,
 	}
 	if row.Status == store.Claimed && !row.Pinned { // The run is still as it was offered.
 		r.Prerequisites.PreflightFailure = ""

@@ -119,7 +119,7 @@ func (o offerer) describe(ctx context.Context, r *run.Run) (offer store.Offer, e
 		offer.Needs = append(offer.Needs, needsConfined+repo.key)
 	}
 	whole, model, base := risksOf(repo.key, r)
-	offer.Risks = []string{whole, model, base}
+	offer.Risks = []string{anyRun, whole, model, base}
 	return offer, nil
 }
 

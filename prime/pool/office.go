@@ -93,6 +93,7 @@ func (o *office) takeLetters(ctx, service context.Context, c *connection) error 
 	for {
 		select {
 		case <-o.mail.asked:
+		case <-time.After(o.m.cfg.Pace.Beat):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

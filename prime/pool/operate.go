@@ -6,9 +6,11 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/machines"
+	"feature-factory/prime/pool/store"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -21,7 +23,13 @@ import (
 func (p *Pool) Name() string { return p.m.seat.Name }
 
 // IsFront reports whether this machine is the front.
-func (p *Pool) IsFront() bool { return p.m.cfg.Front }
+func (p *Pool) IsFront() bool { return p.voice.Err() == nil }
+
+// PrivatePlaces returns the folders of the pool's machines that no public page may name.
+func (p *Pool) PrivatePlaces() []string {
+	p.m.memory.notePrivate(p.m.roster.all())
+	return p.m.memory.get().Private
+}
 
 // RepoAt returns the pool's name for the repository in which a folder lies.
 func (p *Pool) RepoAt(ctx context.Context, dir string) string {
@@ -49,19 +57,41 @@ func (m *machine) use(ctx context.Context, do func(context.Context, *connection)
 	if err != nil {
 		return err
 	}
+	return m.useNow(ctx, c, do)
+}
+
+// useAnyway is [machine.use], but also serves a machine that has been refused its seat.
+// The remedy for that may be to forget another, and no other machine may be left to do so.
+func (m *machine) useAnyway(ctx context.Context, do func(context.Context, *connection) error) error {
+	if _, err := m.link.await(ctx); err == nil || !m.link.isRefused() {
+		return m.use(ctx, do)
+	}
+	db, err := store.Open(ctx, m.cfg.URL, m.seat)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err := m.useNow(ctx, &connection{Store: db, drop: func(error) {}}, do); !machines.IsSilence(err) {
+		return err
+	}
+	return refusal.New("%s", m.link.down())
+}
+
+func (m *machine) useNow(ctx context.Context, c *connection, do func(context.Context, *connection) error) error {
 	// A caller that leaves must not cost the connection.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), m.cfg.Pace.Patience)
 	defer cancel()
-	if err = do(ctx, c); isDatabase(err) {
-		m.link.fail(c, err)
-		return silence(machines.ErrUnconfirmed, "the pool's database has stopped answering", "Try again when it is back.")
+	err := do(ctx, c)
+	if !isDatabase(err) {
+		return err
 	}
-	return err
+	m.link.fail(c, err)
+	return silence(machines.ErrUnconfirmed, "the pool's database has stopped answering", "Try again when it is back.")
 }
 
 // Machines returns the machines as they are now.
 func (p *Pool) Machines(ctx context.Context) ([]machines.Machine, error) {
-	err := p.m.use(ctx, func(ctx context.Context, c *connection) error {
+	err := p.m.useAnyway(ctx, func(ctx context.Context, c *connection) error {
 		_, err := p.m.roster.read(ctx, c)
 		return err
 	})
@@ -104,13 +134,13 @@ func (p *Pool) LastKnown() (all []machines.Machine) {
 // Change drains, resumes or forgets a machine.
 func (p *Pool) Change(ctx context.Context, action machines.Action, name string) error {
 	m := p.m
-	err := m.use(ctx, func(ctx context.Context, c *connection) error {
+	err := m.useAnyway(ctx, func(ctx context.Context, c *connection) error {
 		if _, err := m.roster.read(ctx, c); err != nil {
 			return err
 		}
 		target, found := m.roster.find(named(name))
 		if !found {
-			return refusal.New("the pool has no machine %q", clip.Head(name, 100)).Then("`machines` lists them.")
+			return m.changeUnlisted(action, strings.TrimSpace(name))
 		}
 		if err := m.change(ctx, c, action, target); err != nil {
 			return err
@@ -124,6 +154,24 @@ func (p *Pool) Change(ctx context.Context, action machines.Action, name string) 
 	return err
 }
 
+// changeUnlisted forgets a machine that has not come back since the database was emptied. Only the front has its runs then.
+func (m *machine) changeUnlisted(action machines.Action, name string) error {
+	var ids []string
+	var err error
+	if action == machines.Forget && m.cfg.Front && !slices.ContainsFunc(m.roster.all(), named(name)) {
+		ids, err = m.Journal.CopiesFrom(name)
+	}
+	if len(ids) == 0 {
+		return cmp.Or(err, refusal.New("the pool has no machine %q", clip.Head(name, 100)).Then("`machines` lists them."))
+	}
+	tx := m.Table.Begin()
+	defer tx.End()
+	for _, id := range ids {
+		err = cmp.Or(err, tx.TakeOver(id, run.Inherit{From: name}))
+	}
+	return err
+}
+
 func (m *machine) change(ctx context.Context, c *connection, action machines.Action, target peer) error {
 	if action != machines.Forget {
 		return c.SetDraining(ctx, target.ID, action == machines.Drain)
@@ -133,7 +181,7 @@ func (m *machine) change(ctx context.Context, c *connection, action machines.Act
 		return refusal.New("%s has given a sign of life in the last %v, so it is not gone", target.Name, m.cfg.Pace.Silent).
 			Then("To retire it: `machine drain %s`, wait until it is drained, stop its service, and then forget it.", target.Name)
 	}
-	if err == nil && m.cfg.Front {
+	if err == nil && m.cfg.Front && m.link.now() == c {
 		err = c.Inherit(ctx)
 	}
 	return err

@@ -62,12 +62,21 @@ type Pool struct {
 	*office
 	m        *machine
 	requests *requests
+
+	// voice ends when the machine may no longer speak for the pool.
+	voice context.Context
+	hush  context.CancelFunc
 }
 
 // New returns a pool that has yet to be joined.
 func New(cfg Config) *Pool {
 	m := &machine{cfg: cfg, link: newLink(), roster: &roster{pace: cfg.Pace}, passes: newTurns(), beats: newTurns()}
-	return &Pool{office: newOffice(m), m: m, requests: &requests{}}
+	p := &Pool{office: newOffice(m), m: m, requests: &requests{}}
+	p.voice, p.hush = context.WithCancel(context.Background())
+	if !cfg.Front {
+		p.hush()
+	}
+	return p
 }
 
 // Join connects the pool to a service that is starting. It is that service's [supervisor.Config.Join].
@@ -93,6 +102,9 @@ func (p *Pool) Join(duties supervisor.Duties) (duty func(context.Context), err e
 	m.Table.UseOffers(p)
 	m.Admitter.Post = p
 	m.Stacks.AskOwner = p.askToTakeIn
+	if known.Forgotten {
+		p.stepDown()
+	}
 	return p.run, nil
 }
 
@@ -113,6 +125,7 @@ func (p *Pool) run(ctx context.Context) {
 			logged = err.Error()
 		}
 		if errors.Is(err, store.ErrForgotten) {
+			p.stepDown()
 			p.cancelOwnRuns()
 		}
 		_ = sleep.For(ctx, m.cfg.Pace.Beat/2-time.Since(began)) // The loop's condition sees to the end of ctx.
@@ -161,6 +174,21 @@ func (p *Pool) connect(service context.Context) error {
 		syncer.leave(service)
 	}
 	return context.Cause(ctx)
+}
+
+// stepDown stops all that a forgotten machine would do beside the front that has taken its place.
+func (p *Pool) stepDown() {
+	p.hush()
+	p.m.Stacks.Stop()
+	p.m.memory.change(func(r *remembered) { r.Forgotten = true })
+	_ = p.m.memory.store() // The next try to join comes here again.
+}
+
+// WhileFront returns a context that is done once ctx is, or this machine is not the front. A pool speaks with one voice.
+func (p *Pool) WhileFront(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	context.AfterFunc(p.voice, cancel)
+	return ctx, cancel
 }
 
 // cancelOwnRuns ends the runs of a machine that has been forgotten, since others may be building their work by now.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -33,13 +32,16 @@ type sent struct {
 	run    *run.Run // The table replaces this pointer at each change.
 	offer  *store.Offer
 	events int
+	spent  bool // see [isSpent]
+	stale  bool // The row has been changed otherwise since.
 }
 
-// forget has those runs published again.
-func (p *publisher) forget(ids []string) {
+// resend has those runs published again.
+func (p *publisher) resend(ids []string) {
 	for _, id := range ids {
 		if last, known := p.sent[id]; known {
-			p.sent[id] = sent{offer: &store.Offer{Rank: -1}, events: last.events}
+			last.stale = true
+			p.sent[id] = last
 		}
 	}
 }
@@ -81,7 +83,7 @@ func (p *publisher) outdated(stored []string) (ids []string) {
 	for _, r := range p.Runs.Own() {
 		last := p.sent[r.ID]
 		hasChanged := isStored[r.ID] || progressDue && r != last.run
-		if hasChanged || !sameOffer(p.offerOf(r), last.offer) {
+		if hasChanged || last.stale || !sameOffer(p.offerOf(r), last.offer) {
 			ids = append(ids, r.ID)
 		}
 		isLive[r.ID] = true
@@ -97,7 +99,8 @@ func (p *publisher) outdated(stored []string) (ids []string) {
 // offerOf returns the offer with which to publish a run as it is now, or nil.
 func (p *publisher) offerOf(r *run.Run) *store.Offer {
 	offer, found := p.offers[r.ID]
-	if !found || !r.NeedsClaim() || offer.Pinned == r.Site.Offered { // It has changed since the offer was made.
+	wasWithdrawn := !offer.Pinned && !r.Site.Offered
+	if !found || !r.NeedsClaim() || wasWithdrawn {
 		return nil
 	}
 	return &offer
@@ -169,8 +172,8 @@ func (p *publisher) prepare(ctx context.Context, id string) (store.Publication, 
 	out.Repo = keyOf(ctx, r.Origin)
 	out.Work = workOf(out.Repo, &r)
 	out.Drives = out.Live && r.HasDriver() && !r.IsRevision() && !r.NeedsClaim()
-	if !p.cfg.Front { // The front writes what this run says on GitHub.
-		r.Site.Private = p.privatePlaces(r)
+	if len(r.Driver().Outbox.Messages) > 0 && !r.Launched.IsZero() { // No other driver will read them.
+		r = r.Rewritten(p.Secrets.Known(r).Hide)
 	}
 	if out.Run, err = json.Marshal(r); err != nil {
 		return out, state, err
@@ -188,24 +191,13 @@ func (p *publisher) prepare(ctx context.Context, id string) (store.Publication, 
 		}
 		out.Events = append(out.Events, data)
 	}
-	if !known || !out.Live {
+	state.spent = isSpent(&r)
+	if !known || !out.Live || state.spent != last.spent {
 		out.Request, err = p.pack(r)
 	}
 	state.offer = out.Offer
 	state.events = len(events)
 	return out, state, err
-}
-
-// privatePlaces returns the value of [run.Site.Private]. It leaves out the places that lie in another.
-func (p *publisher) privatePlaces(r run.Run) string {
-	var outermost []string
-	for _, place := range slices.Sorted(slices.Values(p.Settings.Current().PrivatePlaces(r, nil))) {
-		isInside := func(outer string) bool { return strings.HasPrefix(place+"/", outer+"/") }
-		if filepath.IsAbs(place) && place != "/" && !slices.ContainsFunc(outermost, isInside) {
-			outermost = append(outermost, place)
-		}
-	}
-	return strings.Join(outermost, "\n")
 }
 
 // localEvent is the one type of event that a machine adds to a copy. It is left out wherever events are counted.

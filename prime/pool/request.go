@@ -51,13 +51,20 @@ func (p *publisher) canTravel(r *run.Run) (bool, error) {
 	return fit, nil
 }
 
+// isSpent reports whether no driver is about to be given a run's request, so that it can do without any secret in it.
+func isSpent(r *run.Run) bool { return !r.Launched.IsZero() || r.State == run.Ended }
+
 // pack returns a run's parcel. It has the files for as long as a driver on another machine could come to need them.
 func (m *machine) pack(r run.Run) ([]byte, error) {
 	r, err := m.Runs.WithText(r)
 	if err != nil {
 		return nil, err
 	}
-	packed := parcel{Text: r.Text, Argument: r.Argument}
+	hide := func(text string) string { return text }
+	if isSpent(&r) {
+		hide = m.Secrets.Known(r).Hide
+	}
+	packed := parcel{Text: hide(r.Text), Argument: hide(r.Argument)}
 	if r.PullRef().URL != "" || r.Successor() != "" {
 		return json.Marshal(packed)
 	}
@@ -66,9 +73,15 @@ func (m *machine) pack(r run.Run) ([]byte, error) {
 		return json.Marshal(packed)
 	}
 	for _, path := range paths {
-		if content, err := os.ReadFile(path); err == nil { // Of a file that has gone the driver says so, here as elsewhere.
-			packed.Files = append(packed.Files, file{Path: path, Attached: filepath.Dir(path) != m.Dir.Requests(), Content: content})
+		content, err := os.ReadFile(path)
+		if err != nil { // The driver says so, here as elsewhere.
+			continue
 		}
+		f := file{Path: path, Attached: filepath.Dir(path) != m.Dir.Requests(), Content: content}
+		if !f.Attached {
+			f.Content = []byte(hide(string(content)))
+		}
+		packed.Files = append(packed.Files, f)
 	}
 	return json.Marshal(packed)
 }
@@ -97,5 +110,5 @@ func (m *machine) unpack(r run.Run, packed parcel) (run.Run, error) {
 			return r, fmt.Errorf("store the request of %s: %w", r.ID, err)
 		}
 	}
-	return r.Relocated(rewrite), nil
+	return r.Rewritten(rewrite), nil
 }

@@ -11,6 +11,10 @@ import (
 // leastCost stands in for a limit of nothing, since zero would be no limit.
 const leastCost = 1e-6
 
+// readyParts is for how many machines a part is kept even while they are idle, so that they need not wait for
+// the others to book again. With one for each in a large pool, a single model call could use up a part.
+const readyParts = 8
+
 // books are what one machine knows of the pool's spending.
 type books struct {
 	caps queue.Spend // A part that is zero is no cap.
@@ -18,12 +22,13 @@ type books struct {
 	// others is what the rest have spent. For a silent machine that is all of its share, since it may be spending it.
 	others   queue.Spend
 	machines int  // how many are heard, this one included
+	busy     int  // how many of those want a share, this one included
 	stopped  bool // one of those has used up its share, or knows that the pool is at a cap
 }
 
 // booksOf returns the books of the machine with that id, whose own figures are fresher than the database's.
 func booksOf(id string, own queue.Spend, stopped bool, caps queue.Spend, peers []peer) books {
-	b := books{caps: caps, own: own, machines: 1, stopped: stopped}
+	b := books{caps: caps, own: own, machines: 1, busy: 1, stopped: stopped}
 	for _, p := range peers {
 		switch {
 		case p.ID == id:
@@ -32,6 +37,9 @@ func booksOf(id string, own queue.Spend, stopped bool, caps queue.Spend, peers [
 		default:
 			b.others = b.others.Plus(p.Spent)
 			b.machines++
+			if p.Open {
+				b.busy++
+			}
 			b.stopped = b.stopped || p.Stopped
 		}
 	}
@@ -59,7 +67,7 @@ func (b books) want(busy bool) queue.Share {
 	case capped != run.Capped{}:
 		return queue.Share{Limit: b.asLimit(b.own), Closed: true, Capped: capped}
 	}
-	left, parts := b.caps.Beyond(b.own.Plus(b.others)), b.machines+1
+	left, parts := b.caps.Beyond(b.own.Plus(b.others)), max(b.busy, min(b.machines, readyParts))+1
 	part := queue.Spend{Cost: left.Cost / float64(parts), Unpriced: (left.Unpriced + parts - 1) / parts}
 	return queue.Share{Limit: b.asLimit(b.own.Plus(part))}
 }
@@ -101,10 +109,12 @@ func (b books) booking(has, want queue.Share) store.Booking {
 }
 
 // granted returns the share that results from the database's answer to a booking.
-func (b books) granted(want queue.Share, amount queue.Spend) queue.Share {
+func (b books) granted(has, want queue.Share, amount queue.Spend) queue.Share {
 	if want.Closed {
 		return want
 	}
-	hasNothing := b.caps.Cost > 0 && amount.Cost < leastCost || b.caps.Unpriced > 0 && amount.Unpriced == 0
-	return queue.Share{Limit: b.asLimit(amount), Closed: hasNothing}
+	// A run that began on a sliver would be stopped at its first call. The others will soon have left more.
+	got, wanted := amount.Beyond(b.own), want.Limit.Beyond(b.own)
+	isSliver := got.Cost < wanted.Cost/2 || got.Unpriced < (wanted.Unpriced+1)/2
+	return queue.Share{Limit: b.asLimit(amount), Closed: has.Closed && isSliver}
 }

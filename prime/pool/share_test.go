@@ -38,9 +38,10 @@ func (m *simulated) beat(all []*simulated, caps queue.Spend, lost bool) {
 	m.share = lowered(has, want)
 	booking := b.booking(has, want)
 	amount := max(booking.Has.Cost, min(booking.Want.Cost, caps.Cost-others))
+	m.row.Open = !booking.Closed
 	m.row.Booked.Cost = max(amount, m.spent)
 	if !lost {
-		m.share = b.granted(want, queue.Spend{Cost: amount})
+		m.share = b.granted(has, want, queue.Spend{Cost: amount})
 	}
 }
 

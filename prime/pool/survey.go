@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -49,7 +50,10 @@ type survey struct {
 	supervisor.Duties
 	id string
 
-	repos atomic.Pointer[[]repository]
+	repos   atomic.Pointer[[]repository]
+	private atomic.Pointer[[]string]
+	// trouble says why the machine could not store the last run that it was given. It is nil if it could.
+	trouble atomic.Pointer[string]
 
 	readFor *settings.Snapshot
 	readAt  time.Time
@@ -69,6 +73,7 @@ func (s *survey) refresh(ctx context.Context) {
 		if ctx.Err() != nil && s.readFor != nil { // Git was cut short.
 			return
 		}
+		s.private.Store(new(outermost(current.PrivatePlaces(run.Run{}, nil))))
 		s.readFor = current
 		s.readAt = time.Now()
 	}
@@ -76,6 +81,17 @@ func (s *survey) refresh(ctx context.Context) {
 		repos[i].fault = s.Preflight.CheckRepo(ctx, repos[i].Repo, repos[i].origin)
 	}
 	s.repos.Store(&repos)
+}
+
+// outermost returns those of the absolute paths that lie in no other, in order.
+func outermost(paths []string) (kept []string) {
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		holdsIt := func(outer string) bool { return strings.HasPrefix(path+"/", outer+"/") }
+		if filepath.IsAbs(path) && path != "/" && !slices.ContainsFunc(kept, holdsIt) {
+			kept = append(kept, path)
+		}
+	}
+	return kept
 }
 
 // read returns a repository with the remotes that an ask on this machine would record.
@@ -117,6 +133,9 @@ type report struct {
 	// Faults says, for each risk of an offer that it has found at fault, what is wrong.
 	Faults map[string]string `json:"faults"`
 
+	// Private has its folders that no public page may name, since the front writes what its runs say on GitHub.
+	Private []string `json:"private"`
+
 	Slots int         `json:"slots"`
 	Busy  int         `json:"busy"`
 	Live  int         `json:"live"`
@@ -131,11 +150,12 @@ func (r report) fitness() store.Fitness {
 func (s *survey) report(ctx context.Context) report {
 	current := s.Settings.Current()
 	r := report{
-		Tags:   current.Tags,
-		Has:    []string{needsMachine + s.id},
-		Faults: map[string]string{},
-		Slots:  current.MaxRuns,
-		Spent:  s.Queue.Limits().Day.Spent(),
+		Tags:    current.Tags,
+		Has:     []string{needsMachine + s.id},
+		Faults:  map[string]string{},
+		Slots:   current.MaxRuns,
+		Private: *s.private.Load(),
+		Spent:   s.Queue.Limits().Day.Spent(),
 	}
 	for _, tag := range current.Tags {
 		r.Has = append(r.Has, needsTag+tag)
@@ -154,12 +174,22 @@ func (s *survey) report(ctx context.Context) report {
 		}
 	}
 
+	if trouble := s.trouble.Load(); trouble != nil {
+		r.Faults[anyRun] = "it cannot store what it has claimed: " + *trouble
+	}
+	if s.Queue.Limits().Frozen {
+		r.Faults[anyRun] = "its journal may have been restored from a backup. Check its runs, and then: resume all"
+	}
+
 	own := slices.DeleteFunc(s.Runs.Own(), func(r *run.Run) bool { return r.Site.Offered || r.NeedsClaim() })
 	r.Live = len(own)
 	r.Busy = queue.Count(own, queue.Limits{}).Busy
 	addFaults(ctx, r.Faults, own)
 	return r
 }
+
+// anyRun is the risk that every offer has.
+const anyRun = "any run"
 
 // risksOf returns what a machine may have found at fault that would keep a run from starting there.
 func risksOf(key string, r *run.Run) (repo, model, base string) {

@@ -82,7 +82,7 @@ func (s *syncer) pass(ctx context.Context) (failure error) {
 		s.survey.refresh(ctx)
 	}
 	withdrawn, wanted := s.requests.take()
-	s.publisher.forget(withdrawn)
+	s.publisher.resend(withdrawn)
 	s.mirror.wanted = append(s.mirror.wanted, wanted...)
 
 	defer s.notifyHeart()

@@ -3,10 +3,15 @@ package run
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // A Site says where in a pool of machines a run is. It is zero without a pool.
+//
+//	                    Away   Offered  Claimed
+//	not yet ready        no      no       no
+//	on offer             no      yes      no
+//	claimed here         no      no       yes
+//	another machine's    yes     as that machine has them
 //
 // Invariant: one machine at a time may change a run. Any other that knows of it has a copy.
 type Site struct {
@@ -23,13 +28,6 @@ type Site struct {
 	Unreachable bool `json:"unreachable,omitempty"`
 	// LostWith names the machine that had the run's files, if the operator has said that it is gone.
 	LostWith string `json:"lost_with,omitempty"`
-	// Private has, one to a line, the folders of the other machine that the run's text may name.
-	Private string `json:"private,omitempty"`
-}
-
-// PrivatePlaces returns the folders of another machine that no public page may name.
-func (s Site) PrivatePlaces() []string {
-	return strings.FieldsFunc(s.Private, func(c rune) bool { return c == '\n' })
 }
 
 // MayBeElsewhere reports whether another machine has the run, or may have claimed it.
@@ -76,14 +74,26 @@ func (s *step) forgetLocalFaults() {
 
 // Inherit gives this machine a run of one that the operator has said is gone.
 // A run that has begun there cannot go on without its files, and so ends.
-type Inherit struct{ From string }
+type Inherit struct {
+	From     string
+	Restored bool // From is this machine, whose journal has lost the run.
+}
+
+func (in Inherit) reason() string {
+	if in.Restored {
+		return "the journal of its machine, " + in.From + ", has lost it"
+	}
+	return "its machine, " + in.From + ", was forgotten, with all that it had not pushed"
+}
 
 func (s *step) inherit(in Inherit) {
 	s.Site = Site{}
 	s.forgetLocalFaults()
+	s.Host = Host{}
+	s.Identity = Identity{}
 	if s.before.HasBegun() {
 		lostWith := cmp.Or(s.before.Site.LostWith, in.From)
-		s.Site = Site{Machine: lostWith, LostWith: lostWith, Private: s.before.Site.Private}
+		s.Site = Site{Machine: lostWith, LostWith: lostWith}
 	}
 }
 
@@ -94,13 +104,13 @@ func (s *driverStep) inherit(in Inherit) {
 	}
 	s.Link = Unlinked
 	if s.State != Finishing {
-		s.End = End{Outcome: Failed, Reason: "its machine, " + in.From + ", was forgotten, with all that it had not pushed"}
+		s.End = End{Outcome: Failed, Reason: in.reason()}
 	}
 	s.endWithDriver()
 }
 
-// Relocated returns a run that has its texts, with each path in what its driver is yet to read passed through rewrite.
-func (r Run) Relocated(rewrite func(text string) string) Run {
+// Rewritten returns the run with its request, and all that its driver is yet to read, passed through rewrite.
+func (r Run) Rewritten(rewrite func(text string) string) Run {
 	if f, ok := r.Kind.(Feature); ok {
 		messages := slices.Clone(f.Driver.Outbox.Messages)
 		for i := range messages {

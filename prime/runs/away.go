@@ -30,6 +30,9 @@ func (t *Table) UseOffers(offers Offers) { t.offers = offers }
 // Stored returns a channel that is closed when the next change of a run has been stored. A new run closes [Index.Changed].
 func (t *Table) Stored() <-chan struct{} { return t.stored.Next() }
 
+// NoteLimits wakes whoever waits on [Index.Changed] with no id, because more runs may be able to start.
+func (t *Table) NoteLimits() { t.changed.Fire() }
+
 // secure makes sure that only this machine can change a run, if the change would matter to another.
 func (t *Table) secure(before *run.Run, change *run.Change) error {
 	if before.Site.Away {

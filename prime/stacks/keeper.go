@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"feature-factory/prime/clone"
@@ -38,13 +39,14 @@ type Keeper struct {
 	// AskOwner calls [Keeper.TakeIn] on the machine that has a run.
 	AskOwner func(ctx context.Context, id, commit string) error
 
+	stopped      atomic.Bool
 	failingSince map[string]time.Time // by the run's id; only [Keeper.Watch] uses it
 }
 
 // Watch does the upkeep until ctx is done. While nothing is stacked it only waits.
 func (k *Keeper) Watch(ctx context.Context) {
 	k.failingSince = map[string]time.Time{}
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && !k.stopped.Load() {
 		changed := k.Runs.Changed("")
 		ids := k.List.IDs()
 		if len(ids) == 0 {
@@ -64,6 +66,9 @@ func (k *Keeper) Watch(ctx context.Context) {
 		_ = clock.Sleep(ctx, k.Clock, interval) // The loop's condition sees to the end of ctx.
 	}
 }
+
+// Stop ends the upkeep, because another machine has taken it over.
+func (k *Keeper) Stop() { k.stopped.Store(true) }
 
 // keep does the upkeep of one run's pull request, by readings from after since. It reports whether its branch has moved.
 func (k *Keeper) keep(ctx context.Context, id string, since time.Time) (pushed bool) {

@@ -17,13 +17,6 @@ INSERT INTO spend (minute, cost, unpriced)
 	FROM runs WHERE unpriced > 0 GROUP BY minute
 	ON CONFLICT DO UPDATE SET unpriced = excluded.unpriced;
 
--- The stats read these columns alone. stats.go says what they hold, and fills them in for the older runs.
-ALTER TABLE runs ADD COLUMN previous TEXT NOT NULL DEFAULT '';
-ALTER TABLE runs ADD COLUMN record   TEXT NOT NULL DEFAULT '';
-ALTER TABLE runs ADD COLUMN lacks    TEXT NOT NULL DEFAULT '';
-CREATE INDEX runs_records   ON runs (asked, id, repo, previous, record) WHERE record != '';
-CREATE INDEX runs_unsettled ON runs (ended, id, lacks)                  WHERE lacks != '';
-
 -- One hold stood for the whole queue. The runs that its cause had ended now hold only their own scopes.
 INSERT INTO settings (name, value)
 	SELECT 'failures', json_group_array(json_object(
@@ -101,9 +94,3 @@ UPDATE runs SET run = json_patch(
 				'set_aside', CASE WHEN run -> '$.remains.successor' IS NOT NULL THEN json('true') END))
 		END)))
 	FROM parts WHERE parts.id = runs.id;
-
--- A pool of machines is told of the runs that have changed, and keeps the spend of the others apart from its own.
-ALTER TABLE runs ADD COLUMN changed INTEGER NOT NULL DEFAULT 0; -- rises with each change of any run
-UPDATE runs SET changed = rowid;
-CREATE INDEX runs_by_change ON runs (changed);
-CREATE TABLE spend_away (minute INTEGER PRIMARY KEY, cost REAL NOT NULL, unpriced INTEGER NOT NULL);

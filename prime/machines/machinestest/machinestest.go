@@ -53,6 +53,9 @@ func (p *Pool) Name() string { return "hub" }
 // IsFront implements [machines.Pool].
 func (p *Pool) IsFront() bool { return true }
 
+// PrivatePlaces implements [machines.Pool].
+func (p *Pool) PrivatePlaces() []string { return []string{"/Users/builder"} }
+
 // Send implements [machines.Pool]. No other machine answers.
 func (p *Pool) Send(context.Context, machines.Letter) (json.RawMessage, error) {
 	return nil, machines.ErrUnheard

@@ -21,18 +21,19 @@ type Machine struct {
 
 	Spent   queue.Spend
 	Booked  queue.Spend // It is never less than Spent, unless it has been silent for a day.
+	Open    bool        // It has asked for a share to spend.
 	Stopped bool        // It has used up its share, or knows that the pool is at a cap.
 }
 
 // Machines returns the front, and then the rest by name. A forgotten one is among them while its share is booked.
 func (s *Store) Machines(ctx context.Context) ([]Machine, error) {
 	rows, _ := s.db.Query(ctx, `SELECT id::text, name, version, session, front, draining, forgotten, now() - seen, report,
-			spent_cost, spent_tokens, cost, tokens, stopped
+			spent_cost, spent_tokens, cost, tokens, NOT closed, stopped
 		FROM machines JOIN bookings USING (id) WHERE NOT forgotten OR seen > now() - interval '24h'
 		ORDER BY front DESC, lower(name)`) // The rows have the error too.
 	all, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (m Machine, err error) {
 		err = row.Scan(&m.ID, &m.Name, &m.Version, &m.Session, &m.Front, &m.Draining, &m.Forgotten, &m.Silence, &m.Report,
-			&m.Spent.Cost, &m.Spent.Unpriced, &m.Booked.Cost, &m.Booked.Unpriced, &m.Stopped)
+			&m.Spent.Cost, &m.Spent.Unpriced, &m.Booked.Cost, &m.Booked.Unpriced, &m.Open, &m.Stopped)
 		return m, err
 	})
 	return all, failed(err)

@@ -100,7 +100,19 @@ func (s *Store) Inherit(ctx context.Context) error {
 		FROM machines m WHERE m.forgotten AND r.holder = m.id`, s.seat.ID)
 }
 
-// ConfirmInherited records that the front has stored those runs as its own.
+// Live returns the ids of the live runs that the machine holds, and has confirmed.
+func (s *Store) Live(ctx context.Context) ([]string, error) {
+	const live = `SELECT ARRAY(SELECT id FROM runs WHERE holder = $1 AND live AND status IN ('held', 'offered'))`
+	return queryOne[[]string](ctx, s, live, s.seat.ID)
+}
+
+// InheritOwn has a machine inherit those of its runs from itself, since its journal has lost them.
+func (s *Store) InheritOwn(ctx context.Context, ids []string) error {
+	return s.exec(ctx, `UPDATE runs SET status = 'inherited', inherited_from = $3 WHERE id = ANY($2) AND holder = $1`,
+		s.seat.ID, ids, s.seat.Name)
+}
+
+// ConfirmInherited records that the machine has stored those runs as its own.
 func (s *Store) ConfirmInherited(ctx context.Context, ids []string) error {
 	return s.exec(ctx, `UPDATE runs SET status = 'held' WHERE id = ANY($1) AND status = 'inherited'`, ids)
 }

@@ -2,6 +2,7 @@ package pool_test
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
+	githubsim "feature-factory/prime/github/sim"
 )
 
 func TestAnAskOnTheMeshIsBuiltOnAMemberAndAnsweredByTheFront(t *testing.T) {
@@ -127,5 +129,35 @@ func TestNoSecretIsInTheDatabase(t *testing.T) {
 		if slices.Contains(e.Env, "LENT_API_KEY") {
 			t.Error("a shell's environment has reached a run on the member")
 		}
+	}
+}
+
+func TestOnlyTheFrontSpeaksOnGitHubAndNamesNoMember(t *testing.T) {
+	p := newPool(t, primesim.Script{})
+	front, mini := p.Front, p.Add("mini")
+	private := t.TempDir()
+	park := primesim.Mishap{At: "seed", Kind: primesim.Park, Text: "cannot read /opt/builder/notes.txt"}
+	rig.Must(t, mini.Prime.SetScript(primesim.Script{Default: primesim.Play{Mishaps: []primesim.Mishap{park}}}))
+	mini.Env = append(mini.Env, "XDG_DATA_HOME=/opt/builder", "XDG_CACHE_HOME="+private)
+	front.Configure(rig.Labelled(front.Repo))
+	mini.Configure(rig.Labelled(mini.Repo) + "\non_event: touch " + filepath.Join(private, "told"))
+	front.Start()
+	front.Output("machine", "drain", "front")
+	mini.Start()
+	p.AwaitPolling(t, 1)
+
+	issue := p.Hosted.OpenIssue(githubsim.Maintainer, "Export orders as CSV", "One row for each order.")
+	issue.Label(githubsim.Maintainer, rig.Label)
+	result := rig.AwaitPost(t, issue, rig.ResultPost, 1)
+	if !strings.Contains(result.Text, "cannot read") || strings.Contains(result.Text, "/opt/builder") {
+		t.Errorf("the result is:\n%s", result.Text)
+	}
+	for _, post := range rig.Posts(issue) {
+		if strings.Contains(post.Text, "mini") {
+			t.Errorf("a comment names the member:\n%s", post.Text)
+		}
+	}
+	if _, err := os.Stat(filepath.Join(private, "told")); err == nil || len(rig.Posts(issue, rig.StatusPost, rig.ResultPost)) != 2 {
+		t.Errorf("the member has spoken too: %+v", rig.Posts(issue))
 	}
 }

@@ -100,3 +100,15 @@ func awaitSaying(m *rig.Machine, command string, want ...string) {
 		return !slices.ContainsFunc(want, func(text string) bool { return !strings.Contains(said, text) })
 	})
 }
+
+// emptyDatabase drops all that the pool has stored, and waits until the front has noticed.
+func emptyDatabase(p *rig.Pool) {
+	p.TB.Helper()
+	conn := connect(p)
+	rig.Eventually(p.TB, "the schema to be dropped", func() bool { // That can deadlock with a machine's own statement.
+		_, err := conn.Exec(p.TB.Context(), `DROP SCHEMA feature_factory CASCADE`)
+		return err == nil
+	})
+	awaitSaying(p.Front, "status", "knows less")
+	awaitState(p.Front, "front", "ready")
+}

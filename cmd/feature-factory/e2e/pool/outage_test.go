@@ -1,6 +1,9 @@
 package pool_test
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -140,12 +143,7 @@ func TestAnEmptiedDatabaseIsFilledAgainAndStartsNothingUntilResumed(t *testing.T
 	working := beginOn(p, mini, "", "1")
 	queued := front.Begin("#2")
 
-	conn := connect(p)
-	rig.Eventually(t, "the schema to be dropped", func() bool { // That can deadlock with a machine's own statement.
-		_, err := conn.Exec(t.Context(), `DROP SCHEMA feature_factory CASCADE`)
-		return err == nil
-	})
-	awaitSaying(front, "status", "knows less")
+	emptyDatabase(p)
 	awaitState(front, "mini", "ready")
 	mini.Release("1")
 	wantOutcome(front, working, "completed")
@@ -155,4 +153,92 @@ func TestAnEmptiedDatabaseIsFilledAgainAndStartsNothingUntilResumed(t *testing.T
 	front.Release("2")
 	front.Output("resume", "all")
 	wantOutcome(front, queued, "completed")
+}
+
+func TestAMemberWhoseJournalHasLostARunEndsIt(t *testing.T) {
+	p := newPool(t, held)
+	front, mini := startPair(p, "")
+	journal := mini.Paths.StateDir().Journal()
+	mini.Service.Signal(syscall.SIGTERM)
+	backup, err := os.ReadFile(journal)
+	rig.Must(t, err)
+	mini.Start()
+	id := beginOn(p, mini, "", "1")
+
+	mini.Service.Signal(syscall.SIGTERM)
+	rig.Must(t, os.WriteFile(journal, backup, 0o600))
+	mini.Start()
+	if r := wantOutcome(front, id, "failed"); !strings.Contains(r.Reason, "the journal of its machine, mini, has lost it") {
+		t.Errorf("it has failed because %s", r.Reason)
+	}
+	mini.WantNoProcesses()
+
+	front.Release("1")
+	mini.Release("1")
+	retry := front.Printed("retry", "--detach", "--json", id)
+	front.Output("resume", "all")
+	wantOutcome(front, retry.ID, "completed")
+}
+
+func TestAMachineThatTheDatabaseHasLostCanStillBeForgotten(t *testing.T) {
+	p := newPool(t, held)
+	front, mini := startPair(p, "")
+	id := beginOn(p, mini, "", "1")
+	mini.End()
+	emptyDatabase(p)
+
+	front.Output("machine", "forget", "mini")
+	wantOutcome(front, id, "failed")
+}
+
+func TestANewFrontTakesTheOldOnesPlaceWithAllRuns(t *testing.T) {
+	p := newPool(t, held)
+	old := p.Front
+	old.Start()
+	old.Release("1")
+	past := wantOutcome(old, old.Begin("#1"), "completed")
+	lost := beginOn(p, old, "", "2")
+	old.Output("machine", "drain", "front")
+	queued := old.Begin("#3")
+	awaitOffer(p, queued)
+	old.Link.Cut()
+
+	// No member is there to forget the old front, so the new one must be able to, though it may not join.
+	heir := p.Add("heir")
+	told := filepath.Join(heir.Home, "told")
+	heir.Rig.Configure(fmt.Sprintf("pool: {url: %q, machine: heir, front: true}\non_event: cat >>%s", heir.Link.URL, told))
+	heir.Service = heir.Serve()
+	heir.Release("3")
+	awaitState(heir, "front", "silent")
+	heir.Output("machine", "forget", "front")
+	awaitSaying(heir, "list", past.ID, lost, queued)
+	wantOutcome(heir, lost, "failed")
+	wantOutcome(heir, queued, "completed")
+	rig.Eventually(t, "the new results to be told", func() bool {
+		text, _ := os.ReadFile(told) // It may not be there yet.
+		if strings.Contains(string(text), past.ID) {
+			t.Fatalf("an old result was told again:\n%s", text)
+		}
+		return strings.Contains(string(text), lost) && strings.Contains(string(text), queued)
+	})
+
+	old.Link.Heal()
+	wantOutcome(old, lost, "cancelled")
+	old.Converse("", "run 4", 3, "forgotten")
+}
+
+func TestAPauseWithoutAServiceIsNotGivenAgainLater(t *testing.T) {
+	p := newPool(t, primesim.Script{})
+	front, mini := startPair(p, "")
+	mini.Service.Signal(syscall.SIGTERM)
+	mini.Output("pause")
+	awaitSaying(front, "status", "paused")
+	front.Output("resume", "all")
+	conn := connect(p)
+	rig.Eventually(t, "the pause to end", func() bool {
+		return conn.QueryRow(t.Context(), `SELECT FROM pool WHERE paused = ''`).Scan() == nil
+	})
+
+	mini.Start()
+	wantOutcome(front, front.Begin("#1"), "completed")
 }

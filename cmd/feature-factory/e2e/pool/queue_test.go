@@ -1,6 +1,7 @@
 package pool_test
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -135,4 +136,39 @@ func TestARetryOnAMemberBringsBackWhatWaitedOnTheFront(t *testing.T) {
 	if r := wantOutcome(front, retry.ID, "completed"); r.Machine != "mini" {
 		t.Errorf("the retry was built on %q, away from the sandbox that it is told of", r.Machine)
 	}
+}
+
+func TestAMemberThatCannotStoreAClaimTakesNoOther(t *testing.T) {
+	p := newPool(t, primesim.Script{})
+	front, mini := startPair(p, "")
+	obstacle := mini.Paths.StateDir().Requests()
+	mini.WriteFile(obstacle, "This file keeps the folder from being made.")
+
+	first := front.Begin("Export the orders as UTF-8")
+	second := front.Begin("Export the invoices as UTF-8")
+	awaitSaying(front, "status "+second, "mini has a fault, it cannot store what it has claimed")
+	front.Output("machine", "resume", "front")
+	if r := wantOutcome(front, second, "completed"); r.Machine != "front" {
+		t.Errorf("the second was built on %q", r.Machine)
+	}
+	if r := front.Printed("cancel", "--json", first); !r.CancelPending {
+		t.Errorf("the cancel of the first is not kept: %+v", r)
+	}
+	rig.Must(t, os.Remove(obstacle))
+	wantOutcome(front, first, "cancelled")
+}
+
+func TestARetryIsRefusedOnceAnotherMachineHasBuiltItsTicket(t *testing.T) {
+	p := newPool(t, held)
+	front, mini := startPair(p, "")
+	first := beginOn(p, mini, "", "1")
+	front.Output("cancel", first)
+	wantOutcome(front, first, "cancelled")
+	front.Output("clean", first)
+	front.Output("machine", "drain", "mini")
+	front.Output("machine", "resume", "front")
+	front.Release("1")
+	second := wantOutcome(front, front.Begin("#1"), "completed")
+
+	front.Converse("", "retry "+first, 3, "has been asked for again", second.ID)
 }
