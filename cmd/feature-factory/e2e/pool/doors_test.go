@@ -144,6 +144,7 @@ func TestOnlyTheFrontSpeaksOnGitHubAndNamesNoMember(t *testing.T) {
 	front.Start()
 	front.Output("machine", "drain", "front")
 	mini.Start()
+	p.Hosted.SetPermission(githubsim.Maintainer, "write")
 	p.AwaitPolling(t, 1)
 
 	issue := p.Hosted.OpenIssue(githubsim.Maintainer, "Export orders as CSV", "One row for each order.")
