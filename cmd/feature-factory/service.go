@@ -20,7 +20,9 @@ import (
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/journal"
+	"feature-factory/prime/offline"
 	"feature-factory/prime/queue"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/settings"
 )
@@ -192,7 +194,7 @@ func (o operator) uninstall(ctx context.Context, options uninstallOptions) error
 		return state.Unread
 	}
 
-	if live := state.View.Runs.Live(); len(live) > 0 {
+	if live := state.View.Runs.Own(); len(live) > 0 {
 		fmt.Fprintln(o.stdout, "These runs are unfinished, and those at work are still spending:")
 		for _, r := range live {
 			fmt.Fprintln(o.stdout, " ", wording.Shell.View(desk.NewView(*r, queue.Position{})).Line())
@@ -206,7 +208,7 @@ func (o operator) uninstall(ctx context.Context, options uninstallOptions) error
 		}
 		if !cancel {
 			fmt.Fprintln(o.stdout, "They are left as they are. To end them later: feature-factory cancel all")
-		} else if err := o.cancelAll(ctx, state.Journal()); err != nil {
+		} else if err := o.cancelAll(ctx, state); err != nil {
 			return fmt.Errorf("the service is still installed: cancel the runs: %w", err)
 		}
 	}
@@ -219,19 +221,19 @@ func (o operator) uninstall(ctx context.Context, options uninstallOptions) error
 	})
 }
 
-// cancelAll cancels every run, and returns once they have ended and their processes are gone.
-func (o operator) cancelAll(ctx context.Context, j *journal.Journal) error {
+// cancelAll cancels every run of this machine, and returns once they have ended and their processes are gone.
+func (o operator) cancelAll(ctx context.Context, state *offline.State) error {
 	client, err := commander()
 	if err != nil {
 		return err
 	}
-	reply, err := client.Do(ctx, desk.Command{Verb: desk.Cancel, All: true})
+	cancelled, err := cancelOwn(ctx, client, state)
 	if err != nil {
 		return err
 	}
 	// Only a service can tell the askers, so one is started if need be. Every run is cancelled, so it launches nothing.
 	client.StartsToRead = func() bool { return true }
-	for _, v := range reply.Runs {
+	for _, v := range cancelled {
 		update := desk.Update{Run: v}
 		for update.Run.State != run.Ended {
 			if update, err = client.Wait(ctx, v.ID, update.Cursor, time.Minute); err != nil {
@@ -241,10 +243,27 @@ func (o operator) cancelAll(ctx context.Context, j *journal.Journal) error {
 		fmt.Fprintln(o.stdout, " ", wording.Shell.View(update.Run).Line())
 	}
 
-	if !awaitDeliveries(ctx, j) {
+	if !awaitDeliveries(ctx, state.Journal()) {
 		fmt.Fprintln(o.stdout, "Some askers could not be reached, and will be told at the service's next start.")
 	}
 	return nil
+}
+
+// cancelOwn cancels this machine's runs. In a pool it names each, since `cancel all` would end those of every machine.
+func cancelOwn(ctx context.Context, client *control.Client, state *offline.State) (cancelled []desk.View, err error) {
+	if state.Pool == nil {
+		reply, err := client.Do(ctx, desk.Command{Verb: desk.Cancel, All: true})
+		return reply.Runs, err
+	}
+	// The queued runs have come last. They are cancelled first, or they would take the slots that the others free.
+	for _, r := range slices.Backward(state.View.Runs.Own()) {
+		reply, err := client.Do(ctx, desk.Command{Verb: desk.Cancel, Run: r.ID})
+		if err != nil && !refusal.Is(err) { // It is refused for a run that has just ended.
+			return nil, err
+		}
+		cancelled = append(cancelled, reply.Runs...)
+	}
+	return cancelled, nil
 }
 
 // awaitDeliveries gives a service that is about to end the time to answer its askers.

@@ -58,6 +58,11 @@ func (d Desk) Load() queue.Load {
 	if d.Pool != nil {
 		load = d.Pool.Load(load)
 	}
+	if d.service == nil {
+		away := d.read.Queue.Ledger.SpentAway()
+		load.DayCost += away.Cost
+		load.DayUnpriced += away.Unpriced
+	}
 	load.Down = d.down
 	load.Unread = d.unread
 	return load

@@ -195,7 +195,7 @@ func (d Desk) adopt(ctx context.Context, c call, reply Reply) (Reply, error) {
 		if err != nil {
 			return Reply{}, err
 		}
-		reply.Admissions[i].Dependants = append(each.Dependants, result.Dependants...)
+		reply.Admissions[i].Dependants = slices.Concat(each.Dependants, result.Dependants)
 	}
 	view := d.viewer()
 	for i, theirs := range reply.Runs {

@@ -10,7 +10,8 @@ import (
 	"feature-factory/prime/run"
 )
 
-// claim claims offers for as long as the machine has a free slot. It takes one at a time, since each may show that it should stop.
+// claim claims offers for as long as the machine has a free slot.
+// It takes one at a time, since each may show that it should stop.
 func (s *syncer) claim(ctx context.Context) error {
 	for {
 		limits := s.Queue.Limits()

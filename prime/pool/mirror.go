@@ -225,7 +225,13 @@ func (m *mirror) placeOf(row store.Row, r *run.Run) run.Request {
 		return relative.Request
 	}
 	if repo, served := m.survey.find(row.Repo); served {
-		return run.Request{Repo: repo.Path, RepoName: repo.Name, Repository: repo.repository, Origin: repo.origin, Upstream: repo.upstream}
+		return run.Request{
+			Repo:       repo.Path,
+			RepoName:   repo.Name,
+			Repository: repo.repository,
+			Origin:     repo.origin,
+			Upstream:   repo.upstream,
+		}
 	}
 	elsewhere := row.Machine + ":" + r.Repo // This is no path, so it cannot be mistaken for a checkout here.
 	return run.Request{Repo: elsewhere, RepoName: r.RepoName, Repository: elsewhere}

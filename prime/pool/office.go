@@ -65,6 +65,8 @@ type office struct {
 	mail      *turns
 	awaited   sync.Map // It maps a letter's id to the channel on which its sender waits.
 	answering sync.WaitGroup
+
+	frontMissed atomic.Pointer[time.Time] // when the front last left a letter unanswered; nil if it has answered since
 }
 
 func newOffice(m *machine) *office { return &office{m: m, mail: newTurns()} }

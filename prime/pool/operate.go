@@ -213,8 +213,10 @@ func (p *Pool) Load(load queue.Load) queue.Load {
 	}
 
 	load.PoolDown = m.link.down()
-	if !m.cfg.Front { // A member is asked only when the front does not answer.
-		load.PoolDown = cmp.Or(load.PoolDown, "the front does not answer, and this machine knows little but its own runs.")
+	if !m.cfg.Front {
+		if load.PoolDown == "" && p.isFrontSilent() {
+			load.PoolDown = "the front does not answer, and this machine knows little but its own runs."
+		}
 		return load
 	}
 	busy := map[string]int{}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -33,13 +34,26 @@ func (o *office) Send(ctx context.Context, letter machines.Letter) (json.RawMess
 	if err == nil {
 		a, err = o.awaitAnswer(ctx, id, to, replied)
 	}
+	isForFront := letter.To == machines.Address{}
 	if err != nil {
+		if isForFront && !errors.Is(ctx.Err(), context.Canceled) { // Otherwise only the caller has left.
+			o.frontMissed.Store(new(time.Now()))
+		}
 		return nil, err
 	}
-	if letter.Changes && letter.To != (machines.Address{}) {
+	if isForFront {
+		o.frontMissed.Store(nil)
+	} else if letter.Changes {
 		o.m.catchUp(ctx)
 	}
 	return a.Body, a.err()
+}
+
+// isFrontSilent reports whether the front gives no sign of life, or has just now failed to answer.
+func (o *office) isFrontSilent() bool {
+	front, found := o.m.roster.find(isFront)
+	missed := o.frontMissed.Load()
+	return !found || front.silent || missed != nil && time.Since(*missed) < o.m.cfg.Pace.Beat
 }
 
 // recipient returns the machine that a letter is for. It refuses one that is known to be silent.

@@ -179,6 +179,12 @@ func (l *Ledger) SetAnnounced(reached bool) error {
 	return l.journal.SetSetting(announcedSetting, reached)
 }
 
+// SpentAway returns what the journal knows other machines' runs to have spent in the last 24 hours.
+func (l *Ledger) SpentAway() queue.Spend {
+	minutes, _ := l.journal.SpendAway(l.clock.Now().Add(-queue.Window)) // A journal that cannot be read is reported by itself.
+	return queue.Day{Minutes: minutes}.Spent()
+}
+
 // ByDay returns what all runs together have spent on each of the n calendar days that end with today.
 func (l *Ledger) ByDay(today time.Time, n int) ([]queue.Spend, error) {
 	days, err := l.journal.SpendByDay(today, n)

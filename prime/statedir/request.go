@@ -13,13 +13,15 @@ import (
 // RequestFiles returns the file that holds a long request, and the request's attachments. The request must have its texts.
 // The mesh keeps attachments under home.
 func (d Dir) RequestFiles(r run.Request, home string) []string {
-	text := r.Text + "\n" + r.Argument
-	for _, file := range filesNamed(d.Requests(), r.Argument) {
+	texts := []string{r.Text, r.Argument}
+	requests := filesNamed(d.Requests(), r.Argument)
+	for _, file := range requests {
 		content, _ := factory.ReadFile(filepath.Split(file)) // If it is gone, the driver says so.
-		text += "\n" + string(content)
+		texts = append(texts, string(content))
 	}
+	text := strings.Join(texts, "\n")
 	found := slices.Concat(
-		filesNamed(d.Requests(), r.Argument),
+		requests,
 		filesNamed(filepath.Join(home, ".repowire", "attachments"), text),
 		filesNamed(d.Attachments(), text),
 	)

@@ -71,15 +71,15 @@ func (s *Supervisor) recoverSpend(ctx context.Context) error {
 func (s *Supervisor) Evicted() <-chan struct{} { return s.claim.Lost() }
 
 // EndAfterEviction ends what an evicted supervisor has running, and returns why it was evicted.
-// If the journal is gone it cancels every run, so that each asker can still be told.
+// If the journal is gone it cancels every run of this machine, so that each asker can still be told.
 func (s *Supervisor) EndAfterEviction(ctx context.Context) error {
 	cause := s.claim.Check()
 	if errors.Is(cause, statedir.ErrRunning) { // That service adopts the runs.
 		return cause
 	}
 	if errors.Is(cause, statedir.ErrDeleted) {
-		everyRun := func(run.Run) bool { return true }
-		service := runs.Asker{Principal: run.Principal{Name: "the factory"}, Local: true, Controls: everyRun}
+		isOwn := func(r run.Run) bool { return !r.Site.Away }
+		service := runs.Asker{Principal: run.Principal{Name: "the factory"}, Local: true, Controls: isOwn}
 		cancelled, _ := s.Commands.CancelAll(service, cause.Error()) // Any run that this misses is stopped below.
 		for _, r := range cancelled {
 			s.runs.AwaitStop(ctx, r.ID)

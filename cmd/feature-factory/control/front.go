@@ -62,7 +62,8 @@ func (m method[In, Out]) handleRelayed(handlers machines.Handlers, current func(
 
 // needsOwnRepo reports whether a command would build something in the repository in which its caller works.
 func needsOwnRepo(c desk.Command) bool {
-	namesItsRepo := len(c.References) > 0 && !slices.ContainsFunc(c.References, func(r factory.Reference) bool { return r.Repo == "" })
+	isBare := func(r factory.Reference) bool { return r.Repo == "" }
+	namesItsRepo := len(c.References) > 0 && !slices.ContainsFunc(c.References, isBare)
 	return c.Verb == desk.Start && c.Options.Repo == "" && !namesItsRepo && !desk.IsID(c.Text)
 }
 
@@ -106,7 +107,8 @@ func (m method[In, Out]) askFront(ctx context.Context, d desk.Desk, req request[
 	}
 	caller.Env = nil
 	caller.Dir = ""
-	out, err := m.topic().Read(ctx, d.Pool, machines.Address{}, relayed[In]{Caller: caller, Repo: d.Pool.RepoAt(ctx, dir), In: req.In})
+	call := relayed[In]{Caller: caller, Repo: d.Pool.RepoAt(ctx, dir), In: req.In}
+	out, err := m.topic().Read(ctx, d.Pool, machines.Address{}, call)
 	if reply, ok := any(&out).(hider); ok {
 		reply.Hide(req.Caller.Env)
 	}

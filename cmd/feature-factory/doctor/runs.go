@@ -72,7 +72,7 @@ func (c *checker) checkOrphans(ctx context.Context) []Finding {
 		}
 	}
 
-	findings := c.checkUnwatched(view.Runs.Live())
+	findings := c.checkUnwatched(view.Runs.Own())
 	slices.Sort(repos)
 	for _, repo := range slices.Compact(repos) {
 		for _, id := range slices.Sorted(maps.Keys(factory.Recent(repo, time.Time{}))) {

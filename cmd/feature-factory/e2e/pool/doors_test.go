@@ -113,7 +113,8 @@ func TestNoSecretIsInTheDatabase(t *testing.T) {
 
 	conn := connect(p)
 	rows, _ := conn.Query(t.Context(), `SELECT run || coalesce(request, '') FROM runs UNION ALL SELECT event FROM events
-		UNION ALL SELECT letter || coalesce(reply, '') FROM mail UNION ALL SELECT report FROM machines UNION ALL SELECT terms FROM pool`)
+		UNION ALL SELECT letter || coalesce(reply, '') FROM mail
+		UNION ALL SELECT report FROM machines UNION ALL SELECT terms FROM pool`)
 	values, err := pgx.CollectRows(rows, pgx.RowTo[[]byte])
 	rig.Must(t, err)
 	all := string(slices.Concat(values...))

@@ -2,6 +2,7 @@ package pool_test
 
 import (
 	"fmt"
+	"math"
 	"syscall"
 	"testing"
 
@@ -62,4 +63,33 @@ func TestAMachineThatMayNotJoinIsToldWhy(t *testing.T) {
 	awaitSaying(mini, "status", "the front has 9.9.9. Install one version on both")
 	front.Start()
 	awaitState(front, "mini", "ready")
+}
+
+func TestUninstallingAMemberCancelsOnlyItsOwnRuns(t *testing.T) {
+	p := newPool(t, held)
+	front, mini := startPair(p, "max_runs: 1")
+	own := beginOn(p, mini, "", "1")
+	front.Output("machine", "resume", "front")
+	other := beginOn(p, front, "", "2")
+	if info := mini.Info(); info.Load.PoolDown != "" {
+		t.Errorf("a member whose front answers says that %s", info.Load.PoolDown)
+	}
+
+	mini.Program("systemctl", "true")
+	mini.Says("service", "uninstall", "--cancel-runs")
+	wantOutcome(front, own, "cancelled")
+	front.Release("2")
+	wantOutcome(front, other, "completed")
+
+	cost := front.Status(own).Total.Cost + front.Status(other).Total.Cost
+	front.Service.Signal(syscall.SIGTERM)
+	var digest struct {
+		Load struct {
+			Day float64 `json:"day_cost_usd"`
+		} `json:"load"`
+	}
+	front.Decode(&digest, "digest", "--json")
+	if math.Abs(digest.Load.Day-cost) > 1e-6 {
+		t.Errorf("without its service the front has the day at $%v, and the two runs have cost $%v", digest.Load.Day, cost)
+	}
 }
