@@ -17,7 +17,7 @@ const (
 
 // A FeedSource has the stored events of all runs. The desk is one.
 type FeedSource interface {
-	// EventsOfType returns the events after the one numbered after that have one of the types, in order.
+	// EventsOfType returns a page of the events after the one numbered after that have one of the types, in order.
 	EventsOfType(after int64, types ...run.EventType) ([]journal.RunEvent, error)
 	// Changed, with no id, returns a channel that is closed when any run changes state, or sooner.
 	Changed(id string) <-chan struct{}

@@ -48,7 +48,7 @@ func (d Desk) Artifact(r run.Run, name string) (string, error) {
 // LastEvent returns the number of the newest event of any run.
 func (d Desk) LastEvent() (int64, error) { return d.service.Journal().LastEvent() }
 
-// EventsOfType returns the events of all runs after the one numbered after that have one of the types, in order.
+// EventsOfType returns a page of the events of all runs after the one numbered after that have one of the types, in order.
 func (d Desk) EventsOfType(after int64, types ...run.EventType) ([]journal.RunEvent, error) {
 	return d.service.Journal().EventsOfType(after, types...)
 }

@@ -28,12 +28,15 @@ type RunEvent struct {
 	Run string `json:"run"`
 }
 
-// EventsOfType returns the events of all runs after the one numbered after that have one of the types, in order.
+// EventsPerPage is the most events that [Journal.EventsOfType] returns, so that a reader that is far behind takes little memory.
+const EventsPerPage = 1000
+
+// EventsOfType returns a page of the events of all runs after the one numbered after that have one of the types, in order.
 // It leaves out those that are [run.Event.Past].
 func (j *Journal) EventsOfType(after int64, types ...run.EventType) ([]RunEvent, error) {
 	return queryAll[RunEvent](j, `SELECT json_set(event, '$.seq', seq, '$.run', run) FROM events
 		WHERE seq > ? AND event ->> 'type' IN (SELECT value FROM json_each(?)) AND event ->> 'past' IS NULL
-		ORDER BY seq`, after, asJSON{types})
+		ORDER BY seq LIMIT ?`, after, asJSON{types}, EventsPerPage)
 }
 
 func addEvents(exec execFunc, runID string, events []run.Event) {

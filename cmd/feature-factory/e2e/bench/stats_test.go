@@ -92,7 +92,7 @@ func (b *bench) storeRecords(records []stats.Record) (tickets int) {
 			tickets++
 		}
 	}
-	// The service would take the copies' events for news, and be busy with them for minutes.
+	// The reporter to GitHub and the mesh's copier would take each copy's end for news, and read its run.
 	_, err = tx.Exec(`DELETE FROM events WHERE run IN (SELECT id FROM runs WHERE work = id)`)
 	rig.Must(b.t, err)
 	rig.Must(b.t, tx.Commit())

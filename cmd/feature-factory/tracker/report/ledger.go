@@ -7,6 +7,9 @@ import (
 
 const ledgerSetting = "tracker.reported"
 
+// maxUnstored is how many events the stored cursor may be behind. A start after a crash reads the runs of those again.
+const maxUnstored = 1000
+
 // A debt is what has yet to be written because a run has ended.
 type debt string
 
@@ -28,7 +31,7 @@ type ledger struct {
 
 	store        Store
 	log          *slog.Logger
-	changed      bool  // it must be stored; a move of the cursor alone is not worth a write
+	changed      bool  // it must be stored; a short move of the cursor alone is not worth a write
 	storedCursor int64 // as the store has it
 	failing      bool
 }
@@ -49,6 +52,12 @@ func loadLedger(cfg Config) (*ledger, error) {
 		l.changed = true
 	}
 	return l, nil
+}
+
+// advance moves the cursor past an ending that has been noted.
+func (l *ledger) advance(seq int64) {
+	l.Cursor = seq
+	l.changed = l.changed || seq-l.storedCursor >= maxUnstored
 }
 
 func (l *ledger) setLabelled(checkouts []string) {

@@ -42,19 +42,23 @@ func (r *reporter) track(ctx context.Context) (hasLive bool, err error) {
 
 // noteEndings notes in the ledger what the runs that have ended since the last call are owed.
 func (r *reporter) noteEndings(ctx context.Context) error {
-	endings, err := r.Desk.EventsOfType(r.ledger.Cursor, run.EventEnded)
-	if err != nil {
-		return err
-	}
-	for _, ending := range endings {
-		ended, err := r.Desk.Get(ending.Run)
+	for {
+		endings, err := r.Desk.EventsOfType(r.ledger.Cursor, run.EventEnded)
 		if err != nil {
 			return err
 		}
-		r.noteEnding(ctx, &ended, ending.Seq)
-		r.ledger.Cursor = ending.Seq
+		for _, ending := range endings {
+			ended, err := r.Desk.Get(ending.Run)
+			if err != nil {
+				return err
+			}
+			r.noteEnding(ctx, &ended, ending.Seq)
+			r.ledger.advance(ending.Seq)
+		}
+		if len(endings) < journal.EventsPerPage {
+			return nil
+		}
 	}
-	return nil
 }
 
 // noteEnding notes what is owed because a run has ended with the event numbered seq.
