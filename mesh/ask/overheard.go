@@ -40,8 +40,10 @@ func firstField(s string) string {
 	return field
 }
 
-// mayBeChoices reports whether the tickets may instead be items of someone's list, as in "do 2" and "1 and 3".
+// mayBeChoices reports whether the tickets may instead be items of someone's list, as in "do 2" and "take 1 and 3".
+// Numbers by themselves are the usual way to name issues, however low they are.
 func (t tickets) mayBeChoices() bool {
+	hasWords := t.intro != "" || t.rest != ""
 	isNoChoice := func(ref factory.Reference) bool { return !isChoice(ref.Text) }
-	return !trackers.occur(t.intro) && !slices.ContainsFunc(t.refs, isNoChoice)
+	return hasWords && !trackers.occur(t.intro) && !slices.ContainsFunc(t.refs, isNoChoice)
 }

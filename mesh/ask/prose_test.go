@@ -99,7 +99,7 @@ func TestAnAnswerToSomeoneElseStartsNothing(t *testing.T) {
 		"yes, add logging", "Yes please add logging", "ok add logging", "Hi! Okay, add logging", "Sure: add logging",
 		"**Agreed:** add logging", "yeah, add logging", "No, add logging", "go ahead and add logging", "B: add logging",
 		"Option 2: add logging", "Yes, hide archived projects from the sidebar", "implement option B", "Add the second one",
-		"add both", "do 2", "2", "2 please", "Do 1 and 3", "1, 3", "take 2, but keep the old API", "fix 3: use cents",
+		"add both", "do 2", "Do 1 and 3", "take 2, but keep the old API", "fix 3: use cents",
 		"yes, do #42", "ok #41 and #42", "yes 42",
 	} {
 		if r := read(text); !r.Remark.Pending() {
@@ -108,7 +108,7 @@ func TestAnAnswerToSomeoneElseStartsNothing(t *testing.T) {
 	}
 	for _, text := range []string{
 		"#2", "do #2", "issue 2", "run: 2", "2 --gated", "do 42", "9 10", "yes, run: add logging", "Add a 404 page",
-		"Option parser: add a quiet flag", "Add 3 columns to the export",
+		"Option parser: add a quiet flag", "Add 3 columns to the export", "2", "2 please", "1, 3",
 	} {
 		if r := read(text); r.Command.Verb != desk.Start {
 			t.Errorf("%q reads as %+v", text, r)
