@@ -22,11 +22,14 @@ var adviceCases = map[string]string{
 	"Next: feature-factory serve --configured":       "Next: [Start the service](/?open=serve)",
 	"retried by lead, as ff-0000000b":                "retried by lead, as [ff-0000000b](/runs/ff-0000000b)",
 
-	"To repair it: revise ff-0000000a Mend it": "To repair it: [Revise ff-0000000a](/runs/ff-0000000a?open=revise&text=Mend+it)",
-	"run: --urgent <request>":                  "[Start a run with “--urgent”](/?open=start&text=--urgent#start)",
+	// A command's text is shown, and put into no form.
+	"Or: revise ff-0000000a Mend it": "Or: [Revise ff-0000000a with “Mend it”](/runs/ff-0000000a?open=revise)",
+	"run: --urgent <request>":        "[Start a run with “--urgent”](/?open=start#start)",
 
 	// What only a shell can do stays a command, and other people's words stay as they are.
 	"`feature-factory doctor` says why.":       "<code>feature-factory doctor</code> says why.",
+	`queued: "a" b: resume all, "c" in shop`:   `queued: "a" b: resume all, "c" in shop`,
+	"Start “Fix” `list` --base” in shop":       "Start “Fix” `list` --base” in shop",
 	"To end them: cancel all":                  "To end them: <code>cancel all</code>",
 	"blocked: stop the server, run the tests":  "blocked: stop the server, run the tests",
 	"in /state/runs/ff-0000000a/clone a--base": "in /state/runs/ff-0000000a/clone a--base",

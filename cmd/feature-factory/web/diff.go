@@ -66,7 +66,11 @@ func readDiff(ctx context.Context, c *control.Client, run, path string) (*diff, 
 	d := layOut(*reply.Work)
 	d.Run = v.ID
 	d.Title = v.Title
-	d.Heading = strings.TrimPrefix(v.DiffHeading(*reply.Work), v.ID+" diff: ")
+	// The heading names the driver's files, so it has no links. The template has those to the revisions.
+	own := *reply.Work
+	own.Revised = nil
+	own.Revising = ""
+	d.Heading = strings.TrimPrefix(v.DiffHeading(own), v.ID+" diff: ")
 	return d, nil
 }
 

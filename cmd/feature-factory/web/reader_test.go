@@ -31,7 +31,7 @@ func draftOfARequest(browser browser, t *testing.T) {
 	b.see("#option-max-cost", "5")
 
 	// A link that fills the form sets the draft aside, and a request that has been sent is no draft.
-	b.visit(formAddress("/", desk.Start, "--urgent "+id))
+	b.visit("/?open=start&text=--urgent+" + id)
 	b.see("#drafts textarea", "Gift cards")
 	b.click("#start button", 1)
 	b.click("#start button[name=sure]", 1)
