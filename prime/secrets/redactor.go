@@ -121,9 +121,17 @@ func (x *Redactor) Request(r run.Run) (request, advice string) {
 func (x *Redactor) Events(r run.Run, events []run.Event) []run.Event {
 	secrets := sync.OnceValue(func() redact.Secrets { return x.ForOwnText(r, nil) })
 	for i, e := range events {
-		if e.Why != "" && e.Type != run.EventEnded {
-			events[i].Why = secrets().Hide(e.Why)
+		if e.Why == "" || e.Type == run.EventEnded {
+			continue
 		}
+		why := e.Why
+		if e.Type == run.EventRetried || e.Type == run.EventReviseAsked {
+			// These words were written to the new run, which may have come from a shell with other secrets.
+			for _, fresh := range x.Runs.GetAll(e.Text) {
+				why = x.ForOwnText(fresh, nil).Hide(why)
+			}
+		}
+		events[i].Why = secrets().Hide(why)
 	}
 	return events
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -44,6 +45,18 @@ func TestTheTimelineSaysWhoDidWhatAndWhy(t *testing.T) {
 	r.wantEvents(id, run.EventSteered, 0)
 	r.want(r.timeline(fresh), 200, "asked, to retry "+link("/runs/"+id, id))
 	r.want(r.request("/runs/"+id+"/report", nil), 200, "(Keep the old endpoint)", link("/runs/"+fresh, "the page of "+fresh))
+}
+
+func TestATimelineHidesASecretThatOnlyTheRetryHas(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, primesim.Play{})
+	id := r.await(r.start("--gated 42"), showing(1)).ID
+	r.await(r.do(desk.Command{Verb: desk.Cancel, Run: id}).Runs[0].ID, ended)
+	const secret = "plum-quince-4471-medlar"
+	shell := desk.Caller{Role: desk.Operator, Env: append(primesim.Env(), "PATH="+os.Getenv("PATH"), "SHOP_API_KEY="+secret)}
+	_, err := r.desk.Do(t.Context(), shell, desk.Command{Verb: desk.Retry, Run: id, Text: "The key is now " + secret})
+	must(t, err)
+	r.want(r.timeline(id), 200, "The key is now [redacted]")
 }
 
 func TestABatchKeepsEachRefusalInItsForm(t *testing.T) {
