@@ -148,11 +148,15 @@ func (s *Server) NewDatabase(tb testing.TB) string {
 	return fmt.Sprintf("postgres://%s@127.0.0.1:%d/%s?sslmode=disable&passfile=%s", owningRole, s.port, name, escaped)
 }
 
+// Superuser returns a connection string for the superuser, who can see the whole server's load.
+func (s *Server) Superuser() string {
+	return fmt.Sprintf("host=%s port=%d dbname=postgres user=%s password=%s", s.SocketDir(), s.port, superuser, s.cluster.password)
+}
+
 // execute runs a statement as the superuser.
 func (s *Server) execute(statement string) error {
 	ctx := context.Background() // A test's own context has ended by the time of its cleanup.
-	conn, err := pgconn.Connect(ctx, fmt.Sprintf("host=%s port=%d dbname=postgres user=%s password=%s",
-		s.SocketDir(), s.port, superuser, s.cluster.password))
+	conn, err := pgconn.Connect(ctx, s.Superuser())
 	if err != nil {
 		return err
 	}

@@ -54,6 +54,9 @@ func TestBench(t *testing.T) {
 		{"morning", (*bench).morning},
 		{"past", (*bench).past},
 		{"night", (*bench).night},
+		{"fourfold", (*bench).fourfold},
+		{"remote", (*bench).remote},
+		{"fifty", (*bench).fifty},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.measure(&bench{t: t, rows: &rows}) })
 	}

@@ -97,6 +97,7 @@ type work struct {
 	endless      primesim.Trouble // how it spends for ever; "" if it comes to an end
 	followUp     followUp
 	note         string // the one that a revision adds; "" for an issue
+	options      string // any others of its ask
 	asker        *asker
 
 	// trial.mu guards these.
@@ -195,6 +196,8 @@ const endlessCalls = 50
 // request returns the text of an ask for w.
 func (w *work) request() string {
 	switch {
+	case w.options != "":
+		return w.options + " #" + w.issue
 	case w.note != "":
 		return fmt.Sprintf("revise #%s Add the %s note", w.issue, w.note)
 	case w.followUp == followed:

@@ -219,7 +219,7 @@ func (s *story) checkPosts(v *audit) {
 }
 
 // timesTold counts a text in a driver's session files. The ledger will not do, since a kill can lose a prompt that it shows.
-func (s *story) timesTold(ledger []primesim.Entry, text string) (count int) {
+func (tr *trial) timesTold(ledger []primesim.Entry, text string) (count int) {
 	files := map[string]bool{}
 	for _, e := range ledger {
 		if e.SessionFile != "" {
@@ -228,7 +228,7 @@ func (s *story) timesTold(ledger []primesim.Entry, text string) (count int) {
 	}
 	for file := range files {
 		transcript, err := os.ReadFile(file)
-		rig.Must(s.TB, err)
+		rig.Must(tr.TB, err)
 		count += strings.Count(string(transcript), text)
 	}
 	return count

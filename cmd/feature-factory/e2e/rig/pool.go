@@ -35,9 +35,15 @@ type Machine struct {
 // NewPool makes a pool on that server, with a front that Alice can ask. It starts no service.
 func NewPool(tb testing.TB, server *pgtest.Server, script primesim.Script, hub githubsim.Options) *Pool {
 	tb.Helper()
-	p := &Pool{TB: tb, URL: server.NewDatabase(tb), script: script}
-	p.Front = &Machine{Rig: OnSimulatedMesh(tb, script), Name: "front", Link: pgtest.NewLink(tb, p.URL), isFront: true}
-	p.Hosting = p.Front.Host(hub)
+	front := OnSimulatedMesh(tb, script)
+	return front.BecomeFront(server, script, front.Host(hub))
+}
+
+// BecomeFront is [NewPool] for a machine whose mesh and GitHub the test has provided. The script is for the members.
+func (r *Rig) BecomeFront(server *pgtest.Server, script primesim.Script, hosting Hosting) *Pool {
+	r.TB.Helper()
+	p := &Pool{TB: r.TB, URL: server.NewDatabase(r.TB), Hosting: hosting, script: script}
+	p.Front = &Machine{Rig: r, Name: "front", Link: pgtest.NewLink(r.TB, p.URL), isFront: true}
 	p.Front.Configure("")
 	return p
 }
