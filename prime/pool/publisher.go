@@ -80,7 +80,7 @@ func (p *publisher) outdated(stored []string) (ids []string) {
 	isLive := map[string]bool{}
 	for _, r := range p.Runs.Own() {
 		last := p.sent[r.ID]
-		hasChanged := r != last.run && (progressDue || isStored[r.ID])
+		hasChanged := isStored[r.ID] || progressDue && r != last.run
 		if hasChanged || !sameOffer(p.offerOf(r), last.offer) {
 			ids = append(ids, r.ID)
 		}
