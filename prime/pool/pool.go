@@ -108,9 +108,10 @@ func (p *Pool) run(ctx context.Context) {
 			return
 		}
 		m.link.lose(err)
-		if err.Error() != logged || time.Since(began) > m.cfg.Pace.Silent {
+		why := m.link.down() // The error itself may differ at each try, since it names a port.
+		if why != logged || time.Since(began) > m.cfg.Pace.Silent {
 			m.Log.Warn("cut off from the pool; runs work on within this machine's share", "cause", err)
-			logged = err.Error()
+			logged = why
 		}
 		if errors.Is(err, store.ErrForgotten) {
 			p.cancelOwnRuns()
