@@ -201,7 +201,8 @@ func (e *errand) cancel(id string) {
 		m := e.anyShell()
 		out, err := m.Command("cancel", id).CombinedOutput()
 		e.note("cancel of #%s on %s: %v: %q", e.first.issue, m.Name, err, out)
-		return err == nil
+		// An earlier try may have been carried out, and have lost its answer with the service.
+		return err == nil || strings.Contains(string(out), "has already ended: cancelled")
 	})
 	e.mu.Lock()
 	e.cancelled = id
