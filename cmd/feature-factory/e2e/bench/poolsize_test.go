@@ -28,7 +28,7 @@ func (b *bench) fifty() {
 	machines[0].Start()
 	b.Output("machine", "drain", "front") // Its figures are then those of a front alone.
 	startAll(machines[1:])
-	db := b.watchDatabase(server)
+	db := b.watchDatabase(server, machines[0].Link.URL)
 
 	var held []string
 	for range members {
@@ -93,8 +93,10 @@ type databaseWatch struct {
 	conn *pgx.Conn
 }
 
-func (b *bench) watchDatabase(server *pgtest.Server) databaseWatch {
-	conn, err := pgx.Connect(b.t.Context(), server.Superuser()+" dbname=test1") // That is a server's first.
+func (b *bench) watchDatabase(server *pgtest.Server, poolURL string) databaseWatch {
+	pools, err := pgx.ParseConfig(poolURL)
+	rig.Must(b.t, err)
+	conn, err := pgx.Connect(b.t.Context(), server.Superuser()+" dbname="+pools.Database)
 	rig.Must(b.t, err)
 	b.t.Cleanup(func() { conn.PgConn().Conn().Close() })
 	_, err = conn.Exec(b.t.Context(), "CREATE EXTENSION pg_stat_statements")
