@@ -55,6 +55,9 @@ func TestBench(t *testing.T) {
 		{"past", (*bench).past},
 		{"stats", (*bench).stats},
 		{"night", (*bench).night},
+		{"fourfold", (*bench).fourfold},
+		{"remote", (*bench).remote},
+		{"fifty", (*bench).fifty},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.measure(&bench{t: t, rows: &rows}) })
 	}
