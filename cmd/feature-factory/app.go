@@ -77,6 +77,7 @@ func openOffline(ctx context.Context, need control.Need) (*offline.State, string
 	f, err := offline.Open(ctx, s.supervisorConfig())
 	if err == nil && s.Pool.URL != "" {
 		f.Pool = pool.Offline{URL: s.Pool.URL, Dir: s.paths.StateDir()}
+		f.Member = s.Pool.IsMember()
 	}
 	return f, s.Name, err
 }

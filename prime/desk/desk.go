@@ -31,6 +31,8 @@ type Desk struct {
 
 	down   string // why the service is not the one that answers
 	unread string // why an offline desk cannot read the journal
+
+	isOfflineMember bool
 }
 
 // A stopper carries out the commands that must work with or without the service.
@@ -45,7 +47,7 @@ func New(s *supervisor.Supervisor) Desk { return Desk{read: s.View, stopper: s.C
 
 // Offline returns a desk that can only read, cancel and pause. down says why the service does not answer.
 func Offline(state *offline.State, down error) Desk {
-	d := Desk{read: state.View, stopper: offline.Canceller{State: state}, down: down.Error()}
+	d := Desk{read: state.View, stopper: offline.Canceller{State: state}, down: down.Error(), isOfflineMember: state.Member}
 	if state.Unread != nil {
 		d.unread = state.Unread.Error()
 	}
@@ -62,6 +64,9 @@ func (d Desk) Load() queue.Load {
 		away := d.read.Queue.Ledger.SpentAway()
 		load.DayCost += away.Cost
 		load.DayUnpriced += away.Unpriced
+	}
+	if d.isOfflineMember {
+		load.PoolDown = "without its service, a member knows little but its own runs. The front's shell has them all."
 	}
 	load.Down = d.down
 	load.Unread = d.unread

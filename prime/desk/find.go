@@ -29,7 +29,7 @@ func (d Desk) findFor(c Caller, name, root string) (run.Run, error) {
 	found = slices.DeleteFunc(found, func(r run.Run) bool { return !sees(r) })
 	switch len(found) {
 	case 0:
-		return run.Run{}, noSuchRun(name)
+		return run.Run{}, d.noSuchRun(name)
 	case 1:
 		return found[0], nil
 	}
@@ -71,8 +71,13 @@ func withRunChoices(cause *refusal.Error, runs []run.Run) error {
 	return cause.Then("Name one by its id: %s.", strings.Join(ids, ", "))
 }
 
-func noSuchRun(name string) error {
-	return refusal.New("there is no run %q", clip.Head(redact.URLs(name), 100)).Then("`list` shows the runs.")
+func (d Desk) noSuchRun(name string) error {
+	name = clip.Head(redact.URLs(name), 100)
+	if d.isOfflineMember {
+		return refusal.New("%q is none of this machine's runs, and without its service it knows no others", name).
+			Then("Ask on the front, or start the service: feature-factory serve --configured")
+	}
+	return refusal.New("there is no run %q", name).Then("`list` shows the runs.")
 }
 
 // IsBatch reports whether name is the id of an ask that has several runs.

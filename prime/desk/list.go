@@ -41,7 +41,7 @@ func (d Desk) batchStatus(_ context.Context, c call) (Reply, error) {
 	sees := d.visibility(c.caller)
 	runs := slices.DeleteFunc(d.read.Runs.OfCommand(c.Run), func(r run.Run) bool { return !sees(r) })
 	if len(runs) == 0 {
-		return Reply{}, noSuchRun(c.Run)
+		return Reply{}, d.noSuchRun(c.Run)
 	}
 	return Reply{Runs: d.Views(runs...), Listing: true, Load: d.Load()}, nil
 }

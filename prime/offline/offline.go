@@ -29,6 +29,8 @@ type State struct {
 	Unread error
 	// Pool is told of cancels and pauses, if the machine is in one. Its other machines work on without this service.
 	Pool Pool
+	// Member says that the machine is in a pool and is not its front, so that it knows little but its own runs.
+	Member bool
 
 	cfg     supervisor.Config
 	journal *journal.Journal

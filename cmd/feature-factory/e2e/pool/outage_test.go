@@ -231,6 +231,7 @@ func TestAPauseWithoutAServiceIsNotGivenAgainLater(t *testing.T) {
 	p := newPool(t, primesim.Script{})
 	front, mini := startPair(p, "")
 	mini.Service.Signal(syscall.SIGTERM)
+	mini.Converse("", "status 9", 3, "without its service it knows no others")
 	mini.Output("pause")
 	awaitSaying(front, "status", "paused")
 	front.Output("resume", "all")
