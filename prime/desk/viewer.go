@@ -33,6 +33,8 @@ func (d Desk) viewer() func(run.Run) View {
 		site.addTo(&v, r)
 		if failure, _ := failures.Of(r.ID); failure.Holds && r.State == run.Ended {
 			v.Held = failure.Reason
+		} else if r.Site.ExpectedBack {
+			v.Held = r.End.Reason
 		}
 		v.Awaits = d.awaited(r, v.After)
 		v.Replaced = d.isReplacedLink(r)

@@ -85,7 +85,7 @@ func (f *Failures) ExpectsBack(r run.Run) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	failure, _ := f.list.Of(r.ID)
-	return r.Resumable() && (failure.Holds || f.resuming > 0)
+	return r.Resumable() && (failure.Holds || r.Site.ExpectedBack || f.resuming > 0)
 }
 
 // WhileResuming makes [Failures.ExpectsBack] expect every resumable run until done is called.

@@ -33,6 +33,8 @@ type remembered struct {
 	Share queue.Share     `json:"share"`
 	Terms *settings.Terms `json:"terms,omitempty"` // the front's, with this machine's paths
 
+	ExpectedBack []string `json:"expected_back,omitempty"` // the runs that have been published with [run.Site.ExpectedBack]
+
 	Private   []string `json:"private,omitempty"` // the private folders of every machine that the front has known
 	Forgotten bool     `json:"forgotten,omitempty"`
 }
@@ -92,6 +94,16 @@ func (m *memory) store() error {
 // isPast reports whether a run had ended before this machine joined the pool or became its front. Its askers were told then.
 func (m *memory) isPast(r *run.Run) bool {
 	return r.State == run.Ended && r.End.At.UnixNano() < m.get().Joined
+}
+
+// noteExpectedBack notes with which [run.Site.ExpectedBack] a run has been published.
+func (m *memory) noteExpectedBack(id string, expected bool) {
+	m.change(func(r *remembered) {
+		r.ExpectedBack = slices.DeleteFunc(slices.Clone(r.ExpectedBack), func(other string) bool { return other == id })
+		if expected {
+			r.ExpectedBack = append(r.ExpectedBack, id)
+		}
+	})
 }
 
 // notePrivate adds the private folders of the machines.

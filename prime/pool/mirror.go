@@ -194,6 +194,8 @@ func (m *mirror) localize(row store.Row) (c journal.Copy, packed parcel, err err
 		Offered:  r.Site.Offered && row.Status != store.Claimed,
 		Claimed:  r.Site.Claimed || row.Status == store.Claimed,
 		LostWith: r.Site.LostWith,
+
+		ExpectedBack: r.Site.ExpectedBack,
 	}
 	if row.Status == store.Claimed && !row.Pinned { // The run is still as it was offered.
 		r.Prerequisites.PreflightFailure = ""

@@ -34,6 +34,8 @@ type sent struct {
 	events int
 	spent  bool // see [isSpent]
 	stale  bool // The row has been changed otherwise since.
+
+	expectedBack bool // see [run.Site]
 }
 
 // resend has those runs published again.
@@ -57,7 +59,7 @@ func (p *publisher) push(ctx context.Context, offers map[string]store.Offer) (re
 	if len(stored) == batchSize {
 		p.passes.ask()
 	}
-	for batch := range slices.Chunk(p.outdated(stored), batchSize) {
+	for batch := range slices.Chunk(p.outdated(p.withChangedHolds(stored)), batchSize) {
 		lost, err := p.pushBatch(ctx, batch)
 		refused = append(refused, lost...)
 		if err != nil {
@@ -66,6 +68,22 @@ func (p *publisher) push(ctx context.Context, offers map[string]store.Offer) (re
 	}
 	p.memory.change(func(r *remembered) { r.Cursor = cursor })
 	return refused, nil
+}
+
+// withChangedHolds adds the ended runs that have come to be expected back, or no longer are. Neither is stored with a run.
+func (p *publisher) withChangedHolds(ids []string) []string {
+	published := p.memory.get().ExpectedBack
+	candidates := slices.Clone(published)
+	for _, failure := range p.Failures.List().Holding() {
+		candidates = append(candidates, failure.Run)
+	}
+	for _, r := range p.Runs.GetAll(candidates...) {
+		hasChanged := p.Failures.ExpectsBack(r) != slices.Contains(published, r.ID)
+		if hasChanged && !slices.Contains(ids, r.ID) {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids
 }
 
 // outdated returns the runs to publish: those that have been stored, those with another
@@ -136,6 +154,7 @@ func (p *publisher) pushBatch(ctx context.Context, ids []string) (refused []stri
 		return nil, err
 	}
 	for i, publication := range all {
+		p.memory.noteExpectedBack(publication.ID, states[i].expectedBack)
 		if written[i] && publication.Live {
 			p.sent[publication.ID] = states[i]
 			continue
@@ -175,6 +194,8 @@ func (p *publisher) prepare(ctx context.Context, id string) (store.Publication, 
 	if len(r.Driver().Outbox.Messages) > 0 && !r.Launched.IsZero() { // No other driver will read them.
 		r = r.Rewritten(p.Secrets.Known(r).Hide)
 	}
+	state.expectedBack = p.Failures.ExpectsBack(r)
+	r.Site.ExpectedBack = state.expectedBack
 	if out.Run, err = json.Marshal(r); err != nil {
 		return out, state, err
 	}

@@ -26,6 +26,8 @@ type Site struct {
 
 	// Unreachable says of a copy that its askers have been told that its machine is silent.
 	Unreachable bool `json:"unreachable,omitempty"`
+	// ExpectedBack says of an ended copy that its failure holds other runs on its machine, so that `resume all` would resume it.
+	ExpectedBack bool `json:"expected_back,omitempty"`
 	// LostWith names the machine that had the run's files, if the operator has said that it is gone.
 	LostWith string `json:"lost_with,omitempty"`
 }
