@@ -62,7 +62,7 @@ func (s *syncer) postCancels(ctx context.Context) error {
 // cancel carries out a cancel that the database has for one of this machine's runs.
 func (s *syncer) cancel(duty store.Duty) error {
 	r, err := s.Runs.Get(duty.ID)
-	isOver := r.State == run.Ended || r.CancelReason != "" || r.Spend.AttemptStart.UnixNano() != duty.Attempt
+	isOver := r.State == run.Ended || r.CancelReason != "" || r.Spend.AttemptStart.UnixNano() > duty.Attempt
 	if err != nil || isOver {
 		return err
 	}

@@ -65,6 +65,19 @@ func (s *step) claim(in Claimed) {
 		s.emit(Event{Type: EventClaimed, Text: in.Machine})
 	}
 	s.Site = Site{Machine: in.Machine, Claimed: true}
+	s.adoptClock()
+}
+
+// adoptClock moves the start of a run to the present, if the machine that admitted it has a clock which is ahead.
+// Otherwise this attempt's sessions, files and revisions would be taken for those of an earlier one.
+func (s *step) adoptClock() {
+	if s.Spend.AttemptStart.After(s.now) {
+		s.Spend.Wanted = s.WantedSince() // The front compares this with times of its own.
+		s.Spend.AttemptStart = s.now
+	}
+	if s.Asked.After(s.now) {
+		s.Asked = s.now
+	}
 }
 
 // forgetLocalFaults drops what one machine has found wrong with itself, which says nothing of the next.

@@ -130,7 +130,7 @@ BEGIN
     ON CONFLICT (id) DO UPDATE SET
         holder = me, status = p_status, serial = p_serial, version = excluded.version, unread = excluded.unread,
         live = p_live, begun = p_begun, attempt = p_attempt, work = p_work, repo = p_repo,
-        cancel = CASE WHEN p_live AND r.attempt = p_attempt THEN r.cancel END,
+        cancel = CASE WHEN p_live AND r.attempt >= p_attempt THEN r.cancel END, -- A claim may move an attempt's start back.
         pinned = p_pinned, needs = excluded.needs, risks = excluded.risks, rank = p_rank, since = p_since,
         run = p_run, request = coalesce(p_request, r.request)
     WHERE CASE WHEN r.holder = me
