@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"feature-factory/prime/journal"
 	"feature-factory/prime/pool/store"
@@ -12,6 +13,10 @@ import (
 
 // claim claims offers for as long as the machine has a free slot. It takes one at a time, since each may show that it should stop.
 func (s *syncer) claim(ctx context.Context) error {
+	// The front gets a moment to be back too, and to tell of the pause, the cancels and the lower caps that it has kept.
+	if !s.cfg.Front && s.db.afterOutage && time.Since(s.db.opened) < 2*s.cfg.Pace.Beat {
+		return nil
+	}
 	for {
 		limits := s.Queue.Limits()
 		if limits.Paused != "" || limits.Capped() != (run.Capped{}) {

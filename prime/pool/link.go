@@ -17,8 +17,10 @@ import (
 type connection struct {
 	*store.Store
 	opened time.Time
-	done   <-chan struct{}
-	drop   context.CancelCauseFunc
+	// afterOutage says that the machine had been cut off, so that the others may have been too.
+	afterOutage bool
+	done        <-chan struct{}
+	drop        context.CancelCauseFunc
 }
 
 // A link says whether the machine is connected, and if not, why. It is safe for concurrent use.

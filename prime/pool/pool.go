@@ -142,7 +142,7 @@ func (p *Pool) connect(service context.Context) error {
 	defer db.Close()
 	ctx, drop := context.WithCancelCause(service)
 	defer drop(nil)
-	c := &connection{Store: db, opened: time.Now(), done: ctx.Done(), drop: drop}
+	c := &connection{Store: db, opened: time.Now(), afterOutage: m.link.down() != "", done: ctx.Done(), drop: drop}
 
 	m.survey.refresh(ctx)
 	if err := m.takeSeat(ctx, c); err != nil {
