@@ -121,8 +121,9 @@ func (m *mirror) copy(ctx context.Context, ids []string) (bool, error) {
 		if row.Holder == m.seat.ID {
 			continue
 		}
-		if holder, _ := m.roster.find(withID(row.Holder)); len(holder.Report) == 0 && !hasReadRoster {
-			// It has joined since the last beat, and its runs' text may name its private folders.
+		// It may have joined since the last beat, and its runs' text may name its private folders. Or it may be back.
+		holder, _ := m.roster.find(withID(row.Holder))
+		if (len(holder.Report) == 0 || holder.silent) && !hasReadRoster {
 			if _, err := m.roster.read(ctx, m.db); err != nil {
 				return false, err
 			}
@@ -206,6 +207,8 @@ func (m *mirror) localize(row store.Row) (c journal.Copy, packed parcel, err err
 	if err != nil && !c.New {
 		return c, packed, err
 	}
+	// A write can arrive late, so only a sign of life ends a silence.
+	r.Site.Unreachable = known.Site.Unreachable && r.State != run.Ended && !r.Site.Offered
 	if c.New {
 		known.Request = m.placeOf(row, r)
 		for i := range c.Events {
