@@ -69,7 +69,8 @@ type Service struct {
 }
 
 // Start starts a service whose repository has that label, and whose drivers all act as play says. It ends with the test.
-func Start(tb testing.TB, label string, play primesim.Play) *Service {
+// Each of adjust may first change its configuration.
+func Start(tb testing.TB, label string, play primesim.Play, adjust ...func(*supervisor.Config)) *Service {
 	tb.Helper()
 	dir, err := os.MkdirTemp("/tmp", "ff-desk-") //nolint:usetesting // t.TempDir is too long for a socket
 	must(tb, err)
@@ -92,7 +93,11 @@ func Start(tb testing.TB, label string, play primesim.Play) *Service {
 		Prime: s.Prime.Exe, MaxRuns: 2, Profiles: profiles.Builtin(), Confine: settings.Confine{Off: true},
 		Repos: []settings.Repo{{Path: s.Checkout, Label: label, EnvFile: s.envFile()}},
 	}
-	s.Supervisor, err = supervisor.Open(s.config())
+	cfg := s.config()
+	for _, change := range adjust {
+		change(&cfg)
+	}
+	s.Supervisor, err = supervisor.Open(cfg)
 	must(tb, err)
 	tb.Cleanup(func() { must(tb, s.Supervisor.Close()) })
 	s.Desk = desk.New(s.Supervisor)
