@@ -233,9 +233,8 @@ func TestReleasedFactoriesBecomeAFrontAndAMemberWithTheirLiveRuns(t *testing.T) 
 		m.Start()
 	}
 	awaitSaying(front, "list", past.ID, theirs.ID, next.ID)
-	if again := front.Begin("#4"); again != theirs.ID {
-		t.Errorf("the member's work has got a second run, %s", again)
-	}
+	// That release named work after its checkout's path, so the front cannot join this run. It must start no other.
+	front.Converse("", "run --detach 4", 3, theirs.ID)
 	for _, issue := range []string{"1", "2", "5"} {
 		front.Release(issue)
 	}
