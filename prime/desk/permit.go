@@ -3,6 +3,7 @@ package desk
 import (
 	"slices"
 
+	"feature-factory/prime/journal"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
@@ -120,11 +121,21 @@ func (d Desk) permitResumeAll(who Caller) error {
 // anyHeld reports whether `resume all` has more to do than to end a pause.
 func (d Desk) anyHeld() bool {
 	load := d.Load()
-	return load.Held != "" || load.Stuck > 0 || len(d.read.Failures.List().Holding()) > 0
+	return load.Held != "" || load.Stuck > 0 || len(d.read.Failures.List().Holding()) > 0 || len(d.failedElsewhere()) > 0
 }
 
 // heldUp reports whether a run of the caller's is queued, or has failed in a way that holds others.
 func (d Desk) heldUp(c Caller) bool {
 	queued := func(r *run.Run) bool { return r.State == run.Queued && c.asked(*r) }
-	return slices.ContainsFunc(d.read.Runs.Live(), queued) || slices.ContainsFunc(d.read.Failures.EndedRuns(), c.asked)
+	failed := slices.Concat(d.read.Failures.EndedRuns(), d.failedElsewhere())
+	return slices.ContainsFunc(d.read.Runs.Live(), queued) || slices.ContainsFunc(failed, c.asked)
+}
+
+// failedElsewhere returns the runs that `resume all` would have other machines resume.
+func (d Desk) failedElsewhere() []run.Run {
+	if d.Pool == nil {
+		return nil
+	}
+	failed, _ := d.read.Runs.Ended(journal.Filter{Outcomes: []run.Outcome{run.Failed}}, maxReminders) // Unread, they hold nothing.
+	return slices.DeleteFunc(failed, func(r run.Run) bool { return !r.Site.ExpectedBack })
 }

@@ -173,6 +173,7 @@ func TestRunsWaitForAMembersFailureThatResumeAllWouldMend(t *testing.T) {
 	if r := front.Status("4"); r.State != "queued" {
 		t.Fatalf("the run that comes after it has ended: %s", r.Reason)
 	}
+	front.Exchange(front.Alice, "resume all", `^refused: none of the held runs is yours`)
 
 	// Whoever resumes one of the three has dealt with the cause, so the other two are no longer expected back.
 	rig.Must(t, mini.Prime.SetScript(primesim.Script{}))
