@@ -49,6 +49,7 @@ func FuzzAnswer(f *testing.F) {
 	f.Add("no such run", true, false)
 	f.Add("100% of the disk\x00\xff is used", false, false)
 	f.Add("", true, true)
+	f.Add("", false, false)
 	f.Fuzz(func(t *testing.T, text string, isRefusal, isMendable bool) {
 		sent := errors.New(text)
 		if isRefusal {

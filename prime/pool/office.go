@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -38,7 +39,7 @@ func answerOf(out any, err error) (a answer) {
 		a.Body, err = json.Marshal(out)
 	}
 	if err != nil {
-		a = answer{Error: err.Error(), Refusal: refusal.Is(err), Mendable: refusal.IsMendable(err)}
+		a = answer{Error: cmp.Or(err.Error(), "it has failed"), Refusal: refusal.Is(err), Mendable: refusal.IsMendable(err)}
 	}
 	return a
 }
