@@ -66,7 +66,9 @@ func TestEveryCommandReachesTheOwnerFromEveryShell(t *testing.T) {
 	other.Converse("", "resume 7", 0, id)
 	wantOutcome(front, id, "completed")
 	other.Converse("", "diff 7", 0, "src/7/api.md")
-	other.Converse("", "logs "+id, 0, "Greetings from front", "Greetings from mini", "Greetings from other")
+	if steers := strings.Count(mini.Log(), "steered by the operator"); steers != 3 { // The driver may end before it reads them all.
+		t.Errorf("%d of the 3 steers have reached the member", steers)
+	}
 
 	revision := other.Printed("revise", "--json", "7", "Add a note")
 	if revision.Outcome != "completed" || revision.Machine != "mini" || revision.Revision.Pushed == "" {
