@@ -14,7 +14,7 @@ import (
 // claim claims offers for as long as the machine has a free slot. It takes one at a time, since each may show that it should stop.
 func (s *syncer) claim(ctx context.Context) error {
 	// The front gets a moment to be back too, and to tell of the pause, the cancels and the lower caps that it has kept.
-	if !s.cfg.Front && s.db.afterOutage && time.Since(s.db.opened) < 2*s.cfg.Pace.Beat {
+	if !s.cfg.Front && s.db.afterOutage && time.Since(s.db.opened) < s.cfg.Pace.Silent {
 		return nil
 	}
 	for {

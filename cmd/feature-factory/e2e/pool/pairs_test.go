@@ -199,6 +199,7 @@ func TestWhatTheFrontWasToldDuringAnOutageHoldsForItsOffers(t *testing.T) {
 	wantOutcome(mini, "1", "completed")
 
 	mini.Link.Heal()
+	awaitState(mini, "mini", "ready")
 	front.Link.Heal()
 	if r := front.AwaitState(offered, "working"); r.Budget.Cost != 7 {
 		t.Errorf("it has started with a cap of $%v", r.Budget.Cost)
