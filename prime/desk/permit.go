@@ -136,6 +136,7 @@ func (d Desk) failedElsewhere() []run.Run {
 	if d.Pool == nil {
 		return nil
 	}
-	failed, _ := d.read.Runs.Ended(journal.Filter{Outcomes: []run.Outcome{run.Failed}}, maxReminders) // Unread, they hold nothing.
+	filter := journal.Filter{Outcomes: []run.Outcome{run.Failed}}
+	failed, _ := d.read.Runs.Ended(filter, maxReminders) // If this fails, only this machine's holds count.
 	return slices.DeleteFunc(failed, func(r run.Run) bool { return !r.Site.ExpectedBack })
 }

@@ -17,7 +17,7 @@ import (
 // FuzzUnpack checks that no run and no parcel that another machine has published puts a file outside the folder of requests.
 func FuzzUnpack(f *testing.F) {
 	const queued = `{"id": "ff-00000001", "feature": {"driver": {"outbox": {"messages": [{"text": "Build it", "tail": 2}]}}}}`
-	f.Add(queued, `{"text": "it", "files": [{"path": "/a/requests/x.md", "content": "eA=="}, {"path": "/b/y.png", "attached": true}]}`)
+	f.Add(queued, `{"text": "it", "files": [{"path": "/a/x.md", "content": "eA=="}, {"path": "/b/y.png", "attached": true}]}`)
 	f.Add(queued, `{"files": [{"path": "../../x"}, {"path": "/..", "attached": true}, {"path": ""}]}`)
 	f.Add(`{}`, `{"argument": "x\n\nThe whole request is in this file. Read it first: /..", "files": [{"path": "x"}]}`)
 	f.Fuzz(func(t *testing.T, published, request string) {

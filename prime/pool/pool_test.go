@@ -164,7 +164,7 @@ func TestARunAtAGateGivesItsSlotToAnOfferAndComesBack(t *testing.T) {
 		t.Fatalf("the offer has ended as %+v", r.End)
 	}
 	p.do(desk.Command{Verb: desk.Approve, Run: gated})
-	next := p.await(gated, "at its next gate", func(r *run.Run) bool { return r.State == run.Waiting && r.Wait.Seq > first.Wait.Seq })
+	next := p.await(gated, "at a new gate", func(r *run.Run) bool { return r.State == run.Waiting && r.Wait.Seq > first.Wait.Seq })
 	if next.Site.Machine != "mini" || next.Session().Count != 2 {
 		t.Errorf("it is on %q, and has had %d sessions", next.Site.Machine, next.Session().Count)
 	}
@@ -186,7 +186,7 @@ func TestAMemberWhoseClockIsBehindCountsARunsSessionAsItsOwn(t *testing.T) {
 	id := p.start("Add gift cards", "")
 	r := p.awaitState(id, run.Working)
 	if opened := r.Session().Opened; opened.Before(r.Spend.AttemptStart) || opened.Before(r.Asked) {
-		t.Errorf("its session was opened at %v, though it was asked for at %v, and began at %v", opened, r.Asked, r.Spend.AttemptStart)
+		t.Errorf("its session is from %v, its ask from %v, and its start from %v", opened, r.Asked, r.Spend.AttemptStart)
 	}
 
 	// A cancel that is kept for the member still finds the run.

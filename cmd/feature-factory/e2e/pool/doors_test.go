@@ -66,7 +66,7 @@ func TestEveryCommandReachesTheOwnerFromEveryShell(t *testing.T) {
 	other.Converse("", "resume 7", 0, id)
 	wantOutcome(front, id, "completed")
 	other.Converse("", "diff 7", 0, "src/7/api.md")
-	if steers := strings.Count(mini.Log(), "steered by the operator"); steers != 3 { // The driver may end before it reads them all.
+	if steers := strings.Count(mini.Log(), "steered by the operator"); steers != 3 { // The driver may not read them all.
 		t.Errorf("%d of the 3 steers have reached the member", steers)
 	}
 

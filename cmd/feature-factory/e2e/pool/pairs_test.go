@@ -92,7 +92,7 @@ func TestAMembersPullRequestIsRepairedReviewedAndRevisedThroughTheFront(t *testi
 	rig.AwaitText(t, bob, ` review: please review `)
 	r := front.Status("1")
 	p.Pull(t, r.PRURL).Comment(maintainer, "/factory revise Add a note")
-	rig.Eventually(t, "the comment's revision to wait at its gate", func() bool { return len(front.List("--state", "waiting")) > 0 })
+	rig.Eventually(t, "its revision to wait at its gate", func() bool { return len(front.List("--state", "waiting")) > 0 })
 	revision := front.List("--state", "waiting")[0]
 	front.Converse("", "diff "+revision.ID, 0, "note.md")
 	front.Output("approve", revision.ID)
@@ -128,7 +128,8 @@ func TestAStackOverMachinesTakesTheTrunkInAndIsMergedBySquash(t *testing.T) {
 
 	front.Begin("--profile b --stack --after 11,12 #13")
 	above := p.Pull(t, wantOutcome(front, "13", "completed").PRURL)
-	if above.Base() != "feature/11" || !front.Origin.Contains("feature/11", merged) || !front.Origin.Contains("feature/13", merged) {
+	bothHaveIt := front.Origin.Contains("feature/11", merged) && front.Origin.Contains("feature/13", merged)
+	if above.Base() != "feature/11" || !bothHaveIt {
 		t.Fatalf("it goes into %s, or one of the two branches lacks the merge that it comes after", above.Base())
 	}
 	merged, err = p.Pull(t, below.PRURL).MergeAndDelete(githubsim.Squash)
