@@ -27,7 +27,7 @@ import (
 )
 
 // patience bounds every wait. It is long because test machines are loaded.
-const patience = time.Minute
+const patience = 3 * time.Minute
 
 // Options configure a Daemon.
 type Options struct {

@@ -17,6 +17,8 @@ import (
 	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/offline"
+	"feature-factory/prime/supervisor"
 )
 
 // rigMeeting returns a machine on which every run meets these mishaps.
@@ -317,8 +319,14 @@ func TestMCPNamesBothVersionsInAMismatch(t *testing.T) {
 	rig.Must(t, r.Paths.Prepare())
 	l, err := control.Listen(r.Paths.Control())
 	rig.Must(t, err)
+	var cfg supervisor.Config
+	cfg.Settings.Dir = r.Paths.StateDir()
+	state, err := offline.Open(t.Context(), cfg)
+	rig.Must(t, err)
+	t.Cleanup(func() { rig.Must(t, state.Close()) })
+	other := desk.Offline(state, control.ErrNoService)
 	served := make(chan error)
-	go func() { served <- control.Serve(t.Context(), l, func() desk.Desk { return desk.Desk{} }, "0.0.1") }()
+	go func() { served <- control.Serve(t.Context(), l, func() desk.Desk { return other }, "0.0.1") }()
 	t.Cleanup(func() { rig.Must(t, <-served) }) // It must stop before the rig kills the service's pid, which is ours.
 
 	out := connectMCP(r).try("start_run", toolArgs{"request": "#42"}, nil)

@@ -62,8 +62,9 @@ func TestATimelineHidesASecretThatOnlyTheRetryHas(t *testing.T) {
 func TestABatchKeepsEachRefusalInItsForm(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, holding)
-	r.start("--gated 7") // These tickets are then refused in any other mode.
-	r.start("--gated 8")
+	// These tickets are then refused in any other mode, in words that name their runs' states.
+	r.await(r.start("--gated 7"), showing(1))
+	r.await(r.start("--gated 8"), showing(1))
 	refused := filled(form{Verb: desk.Start}, "text", "#7 #8")
 	r.want(r.request("/", refused), 422, "#7 would be refused: ", "#8 would be refused: ")
 

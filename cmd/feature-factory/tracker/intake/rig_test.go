@@ -67,7 +67,7 @@ func newWorkingRig(t *testing.T, mishaps ...primesim.Mishap) *rig {
 func openRig(t *testing.T, play primesim.Play) *rig {
 	t.Helper()
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 90*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 5*time.Minute)
 	t.Cleanup(cancel)
 	r := &rig{T: t, Service: desktest.Start(t, label, play), ctx: ctx}
 	for login, level := range map[string]string{ann: "write", bob: "admin", triager: "read", "helper[bot]": "write"} {

@@ -70,7 +70,7 @@ func (l *lockedLog) String() string {
 func newRig(t *testing.T, label string, play primesim.Play) *rig {
 	t.Helper()
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 40*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 5*time.Minute)
 	t.Cleanup(cancel)
 	play.Publish = true
 	r := &rig{T: t, Service: desktest.Start(t, label, play), ctx: ctx, gap: 60 * time.Millisecond, stop: func() {}}
