@@ -34,11 +34,13 @@ func lackOf(r run.Run) string {
 
 // linkRecord gives a new run its previous one. Unless the run names that, it is the last run
 // for the same ticket in that repository, if that has ended with no pull request.
+// A new front gets the pool's runs in any order, so an earlier row may be a later attempt.
 const linkRecord = `UPDATE runs SET previous = coalesce(nullif(?2, ''), (
 		SELECT iif(earlier.pull = '' AND earlier.ended IS NOT NULL, earlier.id, NULL)
 		FROM runs AS earlier INDEXED BY runs_by_factory_id
 		WHERE earlier.factory_id IN (SELECT value FROM json_each(?3)) AND earlier.factory_id != ''
 			AND earlier.repo_name = runs.repo_name AND earlier.rowid < runs.rowid
+			AND earlier.asked <= runs.asked AND earlier.previous != runs.id
 		ORDER BY earlier.rowid DESC LIMIT 1), '')
 	WHERE id = ?1`
 

@@ -61,6 +61,31 @@ func TestARunContinuesATicketThatHasNoPullRequestYet(t *testing.T) {
 	}
 }
 
+func TestAnAttemptDoesNotContinueALaterOneThatWasStoredFirst(t *testing.T) {
+	t.Parallel()
+	j, err := InMemory()
+	must(t, err)
+	defer j.Close()
+	now := time.Now()
+	attempt := func(id string, asked time.Time) run.Run {
+		return run.New(id, run.Request{RepoName: "shop", Askers: []run.Principal{{}}}, run.Profile{}, "42", 0, asked)
+	}
+	first := attempt("first", now)
+	retry, _ := run.Retry("retry", first, run.Principal{}, run.Host{}, "", run.Profile{}, now)
+	for _, r := range []run.Run{attempt("later", now.Add(time.Hour)), retry, first} {
+		must(t, j.Add(r, ""))
+		r.State = run.Ended
+		r.End.At = now
+		must(t, j.Save(r, nil, ""))
+	}
+
+	var got map[string]string
+	must(t, j.queryJSON(&got, `SELECT json_group_object(id, previous) FROM runs`))
+	if got["first"] != "" || got["retry"] != "first" {
+		t.Errorf("the previous runs are %v", got)
+	}
+}
+
 func TestReleasedRunsAreCountedAndNothingIsGuessedOfThem(t *testing.T) {
 	t.Parallel()
 	for _, version := range []int{1, 3} {
