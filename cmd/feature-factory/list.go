@@ -100,7 +100,9 @@ func printRunTable(s *screen.Screen, reply desk.Reply, sandboxes []storage.Item,
 		})
 	}
 	headings := []string{"RUN", "STATE", "REPO", "COST", "TITLE", "DETAIL"}
+	disk := "disk"
 	if screen.AddMachines(rows, views) {
+		disk = "this machine"
 		headings = slices.Insert(headings, screen.MachineColumn, "MACHINE")
 	}
 	s.Table(headings, rows)
@@ -108,7 +110,7 @@ func printRunTable(s *screen.Screen, reply desk.Reply, sandboxes []storage.Item,
 	if len(sandboxes) == 0 {
 		return
 	}
-	s.Print(fmt.Sprintf("\nSandboxes on disk: %d. For their sizes: feature-factory list --sandboxes", len(sandboxes)))
+	s.Print(fmt.Sprintf("\nSandboxes on %s: %d. For their sizes: feature-factory list --sandboxes", disk, len(sandboxes)))
 	for _, sandbox := range sandboxes[:min(len(sandboxes), limit)] {
 		s.Print("  " + sandboxLine(sandbox))
 	}

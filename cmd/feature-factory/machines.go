@@ -65,10 +65,14 @@ func (a *app) printMachines(c desk.Command, reply desk.Reply, asJSON bool) error
 
 // printMachineTable prints a row for each machine. The faults follow the table, where no column cuts them short.
 func printMachineTable(s *screen.Screen, reply desk.Reply) {
-	if cutOff := wording.CutOff(reply.Load); cutOff != "" {
+	all := wording.Shell.Machines(*reply.Machines)
+	switch cutOff := wording.CutOff(reply.Load); {
+	case cutOff != "" && len(all) == 0:
+		s.Print(cutOff)
+		return
+	case cutOff != "":
 		s.Print(cutOff + "\n")
 	}
-	all := wording.Shell.Machines(*reply.Machines)
 	var rows [][]string
 	for _, m := range all {
 		slots := fmt.Sprintf("%d of %d", m.Busy, m.Slots)

@@ -63,6 +63,9 @@ func profilesCommand() command {
 					return a.printJSON(profilesReport{Profiles: s.profileViews(), Roster: roster})
 				}
 				out := screen.New(a.stdout)
+				if s.Pool.IsMember() {
+					out.Print("In a pool, only the front's profiles and daily caps count. Run this there to see them.\n")
+				}
 				printProfiles(out, s.profileViews())
 				out.Print("\n" + s.sharedLimits())
 				printFollowing(out, s.profileViews())
@@ -132,6 +135,9 @@ func (s fileSettings) sharedLimits() string {
 	daily := "with no daily cap on cost"
 	if s.MaxDailyCost > 0 {
 		daily = "and up to " + wording.Dollars(s.MaxDailyCost) + " in any 24 hours"
+	}
+	if s.Pool.URL != "" {
+		return fmt.Sprintf("All runs together: %d at a time on this machine, %s for the whole pool", s.MaxRuns, daily)
 	}
 	return fmt.Sprintf("All runs together: %d at a time, %s", s.MaxRuns, daily)
 }

@@ -82,6 +82,8 @@ func diskLines(all []storage.Item) (items []string) {
 		size := humanize.Bytes(h.Bytes)
 		rest := unlessEmpty(" on %s", h.Machine) + whyItStays(h)
 		switch {
+		case h.Stays == storage.StaysFailed && h.Machine != "" && h.Path == "":
+			items = append(items, fmt.Sprintf("- whatever is on %s: %s", h.Machine, h.Problem))
 		case h.Kind.IsWork() && h.Run == "":
 			items = append(items, fmt.Sprintf("- %s, %s%s", size, h.Path, rest))
 		case h.Kind.IsWork():

@@ -139,7 +139,10 @@ func (d Door) stoppage(load queue.Load, why queue.Reason) string {
 		return fmt.Sprintf("%s must wait for the service, because %s. Next: %s",
 			plural(load.Unfinished(), "unfinished run"), inline(load.Down, 300), Shell.command("serve --configured"))
 	case queue.CutOff:
-		return CutOff(load) + " Next: mend that, and all catches up by itself"
+		if load.PoolDown == queue.FrontSilent {
+			return CutOff(load) + " Next: start the front's service"
+		}
+		return CutOff(load)
 	case queue.Paused:
 		return fmt.Sprintf("The queue is paused (%s). Next: %s", inline(load.Paused, 300), d.command("resume all"))
 	default:
@@ -182,10 +185,14 @@ func (d Door) Need(need desk.Need) (why, next string) {
 	switch {
 	case need.AwaitsMachine():
 		why = "is on a machine that gives no sign of life"
+		next = "wait for it, or if it is gone for good: " + d.command("machine forget "+v.Machine)
+		if v.OtherVersion {
+			why = "is on a machine that has another version of feature-factory"
+			next = "install the front's version there, and restart its service"
+		}
 		if v.CancelPending {
 			why += ", so its cancel is only requested"
 		}
-		next = "wait for it, or if it is gone for good: " + d.command("machine forget "+v.Machine)
 	case v.Wait != nil && v.Wait.Gate == "":
 		why = "asks: " + inline(v.Wait.Words, 120)
 		next = v.Answers()[0]

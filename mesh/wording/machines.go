@@ -114,8 +114,20 @@ func countReady(list desk.MachineList) (n int) {
 
 // CutOff words why this machine is cut off from its pool, and what follows. It returns "" if it is not.
 func CutOff(load queue.Load) string {
+	if load.PoolDown == queue.FrontSilent {
+		return "The pool's front does not answer, so no ask is taken, and other machines' runs are missing here or may be old."
+	}
 	const format = "This machine is cut off from its pool, so it takes no new work, and what it shows of the others may be old: %s."
 	return unlessEmpty(format, strings.TrimSuffix(inline(load.PoolDown, 600), "."))
+}
+
+// briefCutOff is [CutOff] as a clause.
+func briefCutOff(load queue.Load) string {
+	if load.PoolDown == queue.FrontSilent {
+		return "and the front does not answer, so other machines' runs are missing or may have moved on"
+	}
+	cause := strings.TrimSuffix(inline(load.PoolDown, 300), ".")
+	return fmt.Sprintf("cut off from its pool, so other machines' runs may have moved on (%s)", cause)
 }
 
 // padding aligns the help's table of commands.
@@ -127,7 +139,7 @@ func helpFor(reply desk.Reply) string {
 		return Help(reply.Name)
 	}
 	unpadded := padding.Compiled().ReplaceAllString(Help(reply.Name), "  ")
-	return unpadded + "\nThis is a pool: machines; machine " + string(desk.MachineAction)
+	return unpadded + "\nThis is a pool: send machines. For people: machine " + string(desk.MachineAction)
 }
 
 // machinesReply words the reply to a verb of a pool.
@@ -171,10 +183,15 @@ func (d Door) machineChanged(c desk.Command, list desk.MachineList) string {
 	case machines.Resume:
 		return heading(d.afterResume(name, m))
 	default:
+		var noFront string
+		if !slices.ContainsFunc(list.All, func(m machines.Machine) bool { return m.Front }) {
+			noFront = "The pool has no front now. Set `front: true` on a machine that serves every repository, and restart it."
+		}
 		return lines(
-			heading(name+" is forgotten. Its runs that had begun end as failed, and lose what they had not pushed."),
+			heading(name+" is forgotten. Any unfinished run of its own ends as failed, and loses what it had not pushed."),
+			noFront,
 			"Its pull requests pass to the front, and its share of the daily cap stays booked for 24 hours.",
-			"If it comes back, it cancels its runs. To have it join again, move its state directory away first.",
+			"If it comes back, it cancels its runs. To have it join again, move its state directory away and run setup there.",
 			fmt.Sprintf("Next, to see those runs: %s. To start one afresh on another machine: %s",
 				d.command("list --outcome failed"), d.command("retry RUN")))
 	}

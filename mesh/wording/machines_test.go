@@ -109,6 +109,10 @@ func TestARunSaysWhereItIs(t *testing.T) {
 		{run.Working, func(*desk.View) {}, `"Export" in shop on attic,`},
 		{run.Finishing, func(*desk.View) {}, "It is on attic."},
 		{run.Working, func(v *desk.View) { v.Silent = true }, "further than this shows. Wait for it, or if it is gone for good"},
+		{run.Working, func(v *desk.View) {
+			v.Silent = true
+			v.OtherVersion = true
+		}, "further than this shows. Install the front's version there"},
 		{run.Queued, func(v *desk.View) { v.WhyQueued = queue.Unclaimed }, "waits for a machine to take it"},
 		{run.Queued, func(v *desk.View) { v.WhyQueued = queue.NoShare }, "a share of the daily cap"},
 		{run.Queued, func(v *desk.View) {

@@ -9,13 +9,15 @@ import (
 
 // This file words where in a pool a run is. Without a pool, none of it adds a word.
 
-// MachineLabel words the run's machine, and says so if that is silent or forgotten. It returns "" if the run has none.
+// MachineLabel words the run's machine, and says so if that is out of reach. It returns "" if the run has none.
 func (v View) MachineLabel() string {
 	switch {
 	case v.Machine == "":
 		return ""
 	case v.Lost:
 		return v.Machine + " (forgotten)"
+	case v.OtherVersion:
+		return v.Machine + " (refused)"
 	case v.Silent:
 		return v.Machine + " (silent)"
 	default:
@@ -51,17 +53,21 @@ func (v View) CancelRequested() string {
 
 // MachineNote words what the state of a live run's machine means for it, and what to do. It returns "" if all is well.
 func (v View) MachineNote() string {
+	const kept = "The cancel is kept until it is heard, and until then the run may go on, within its caps."
+	cause, remedy := v.Machine+" gives no sign of life", v.door.silenceRemedy(v.Machine)
+	if v.OtherVersion {
+		cause = v.Machine + " has another version of feature-factory"
+		remedy = "Install the front's version there, and restart its service."
+	}
 	switch {
 	case v.State == run.Ended:
 		return ""
 	case v.CancelPending && v.Silent:
-		return "The cancel is kept until it is heard, and until then the run may go on, within its caps. " +
-			v.Machine + " gives no sign of life. " + v.door.silenceRemedy(v.Machine)
+		return kept + " " + cause + ". " + remedy
 	case v.CancelPending:
-		return "The cancel is kept until it is heard, and until then the run may go on, within its caps."
+		return kept
 	case v.Silent:
-		return v.Machine + " gives no sign of life, so the run may have gone further than this shows. " +
-			v.door.silenceRemedy(v.Machine)
+		return cause + ", so the run may have gone further than this shows. " + remedy
 	case v.Lost:
 		return v.lostFiles()
 	default:

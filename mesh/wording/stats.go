@@ -140,6 +140,7 @@ func EarlierNote(e stats.Earlier) string {
 func (d Door) stats(c desk.Command, reply desk.Reply) string {
 	r := SafeStats(*reply.Stats)
 	title := heading("stats since " + r.Since.Format("Mon 2006-01-02 15:04 MST"))
+	title = lines(CutOff(reply.Load), title)
 	if reply.Load.Down != "" {
 		title = ServiceDown + "\n" + title
 	}

@@ -348,7 +348,7 @@ func Load(load queue.Load) string {
 		text += fmt.Sprintf(", paused until `resume all` (%s)", inline(load.Paused, 300))
 	}
 	if load.PoolDown != "" {
-		text += fmt.Sprintf(", cut off from its pool, so other machines' runs may have moved on (%s)", inline(load.PoolDown, 300))
+		text += ", " + briefCutOff(load)
 	}
 	if load.Capped {
 		text += fmt.Sprintf(", stopped by the daily cap (%s in 24 h). %s", cappedSpend(load), Relief(load.Relief))

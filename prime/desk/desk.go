@@ -24,6 +24,8 @@ type Desk struct {
 	Access func() Access
 	// Pool is nil unless the service is one machine of a pool.
 	Pool machines.Pool
+	// FrontSilent says that this member's desk answers a call in place of its front, which has not.
+	FrontSilent bool
 
 	read    *supervisor.View
 	stopper stopper
@@ -57,6 +59,9 @@ func (d Desk) Load() queue.Load {
 	load := d.read.Queue.Load()
 	if d.Pool != nil {
 		load = d.Pool.Load(load)
+	}
+	if d.FrontSilent && load.PoolDown == "" {
+		load.PoolDown = queue.FrontSilent
 	}
 	load.Down = d.down
 	load.Unread = d.unread

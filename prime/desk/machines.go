@@ -56,7 +56,8 @@ var machineRow = Row{
 		Destructive: true,
 		Idempotent:  true,
 		Help: "drain stops a machine from taking work, and resume undoes that. forget says that a silent one is gone for good: " +
-			"its runs end and lose what they had not pushed, so ask your user first.",
+			"its runs end and lose what they had not pushed, so ask your user first. " +
+			"To retire one, drain it, and once it is drained have your user stop its service before you forget it.",
 	},
 }
 
@@ -90,7 +91,8 @@ func (d Desk) checkPool(row Row, c Caller) error {
 	case d.service == nil:
 		return fmt.Errorf("%s needs the service: %s. `feature-factory serve --configured` starts it", row.Name, d.down)
 	case d.Pool == nil:
-		return refusal.New("this factory is one machine, and has no pool").Then("To make one, see docs/reference/pool.md.")
+		return refusal.New("this factory is one machine, and has no pool").
+			Then("If you have just added `pool`, restart the service. To make one, see docs/reference/pool.md.")
 	default:
 		return nil
 	}

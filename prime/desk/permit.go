@@ -88,8 +88,12 @@ func (a Access) permitControl(row Row, c call) error {
 	approverDecides := a.Approver != "" && !trusted
 	switch {
 	case row.Right == MayManage && !trusted:
-		return refusal.New("%s affects everyone, so it is for the operator, the approver and people", row.Name).
-			Then("Ask one of them, or have your user run: feature-factory %s", row.Name)
+		command := row.Name
+		if row.Takes == MachineAction {
+			command += " " + string(MachineAction)
+		}
+		return refusal.New("`%s` affects everyone, so it is for the operator, the approver and people", row.Name).
+			Then("Ask one of them, or have your user run: feature-factory %s", command)
 	case row.Right == MayDecide && approverDecides:
 		return refusal.New("gates here are answered by %s", a.Approver).Then("Nothing was decided. Ask them to answer it.")
 	case c.run.ID != "" && !c.asker.Controls(c.run):

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -277,6 +276,9 @@ func (d Desk) checkFront() error {
 	if d.Pool == nil || d.Pool.IsFront() {
 		return nil
 	}
-	return refusal.Mendable(refusal.New("only the pool's front takes new work, and %s", strings.TrimSuffix(d.Load().PoolDown, ".")).
+	if cause := d.Load().PoolDown; cause != "" && cause != queue.FrontSilent {
+		return refusal.Mendable(refusal.New("only the pool's front takes new work, and it cannot be reached: %s", cause))
+	}
+	return refusal.Mendable(refusal.New("only the pool's front takes new work, and it does not answer").
 		Then("Ask again when it is back."))
 }

@@ -24,12 +24,15 @@ func (d Desk) siteViewer() siteViewer {
 }
 
 // isSilent reports whether the machine that has a live run is known not to be heard.
-func (s siteViewer) isSilent(r run.Run) bool {
+func (s siteViewer) isSilent(r run.Run) bool { return s.isIn(r, machines.Silent, machines.Refused) }
+
+// isIn reports whether another machine has a live run, and is in one of those states.
+func (s siteViewer) isIn(r run.Run, states ...machines.State) bool {
 	if s.pool == nil || !r.Site.Away || r.Site.Offered || r.State == run.Ended {
 		return false
 	}
 	return slices.ContainsFunc(s.machines(), func(m machines.Machine) bool {
-		return m.Name == r.Site.Machine && (m.State == machines.Silent || m.State == machines.Refused)
+		return m.Name == r.Site.Machine && slices.Contains(states, m.State)
 	})
 }
 
@@ -37,6 +40,7 @@ func (s siteViewer) addTo(v *View, r run.Run) {
 	v.Away = r.Site.Away
 	v.Lost = r.Site.LostWith != ""
 	v.Silent = s.isSilent(r) || r.Site.Unreachable
+	v.OtherVersion = s.isIn(r, machines.Refused)
 	switch {
 	case r.Site.Offered:
 	case r.Site.Machine != "":

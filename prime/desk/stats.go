@@ -34,5 +34,5 @@ func (d Desk) stats(_ context.Context, c call) (Reply, error) {
 		report.Costliest[i].URL = r.PullRef().URL
 		report.Costliest[i].Title = r.FullTitle()
 	}
-	return Reply{Stats: &report}, nil
+	return Reply{Stats: &report, Load: d.Load()}, nil
 }

@@ -135,9 +135,9 @@ var Verbs = []Row{{
 	Tool: Tool{
 		Name:  "get_stats",
 		Title: "Get stats",
-		Help: "Say what the factory is worth: tickets, merges, the cost for each merged pull request, and where runs " +
-			"failed, by repository, asker, profile and model. A null figure is unknown.",
-		Operand: "Count the tickets first asked for since then, such as 7d or a date. The default is 30d.",
+		Help: "Sum up tickets, merges, costs and where runs failed, by repository, asker, profile and model. " +
+			"The cost for each merged pull request is an average that includes unmerged work. A null figure is unknown.",
+		Operand: "Count the tickets first asked for from then until now, such as 7d or 2026-03-01. The default is 30d.",
 	},
 }, {
 	Verb:    Help,

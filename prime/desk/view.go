@@ -45,6 +45,8 @@ type View struct {
 	Away bool `json:"away,omitempty"`
 	// Silent says that its machine gives no sign of life, so the run may have gone further than this view shows.
 	Silent bool `json:"machine_silent,omitempty"`
+	// OtherVersion says that its machine is silent because it has another version than the front.
+	OtherVersion bool `json:"machine_refused,omitempty"`
 	// Lost says that its machine has been forgotten, and its files with that.
 	Lost bool `json:"machine_forgotten,omitempty"`
 	// CancelPending says that a cancel is kept for it, which its machine has yet to hear.

@@ -25,9 +25,15 @@ func whyNobodyTakes(offer store.Offer, peers []peer, cfg Config, connected time.
 		reasons = append(reasons, p.Name+" "+why)
 	}
 	if len(reasons) > 0 {
-		return "no machine that could take it does: " + clip.HeadWords(strings.Join(reasons, "; "), 1000) + ". See: machines"
+		return "no machine takes it, because " + clip.HeadWords(strings.Join(reasons, "; "), 1000) + ". See: machines"
 	}
-	return "no machine " + describeNeeds(offer.Needs) + ". It starts once one does. See: machines"
+	unmet := slices.DeleteFunc(slices.Clone(offer.Needs), func(need string) bool {
+		return slices.ContainsFunc(peers, func(p peer) bool { return slices.Contains(p.report.Has, need) })
+	})
+	if len(unmet) == 0 {
+		return "no single machine " + describeNeeds(offer.Needs) + ". See: machines"
+	}
+	return "no machine " + describeNeeds(unmet) + ". See: machines"
 }
 
 func whyNotNow(offer store.Offer, p peer, cfg Config, connected time.Duration) string {
@@ -62,5 +68,9 @@ func describeNeeds(needs []string) string {
 			parts = append(parts, "has its checkout and its attachments")
 		}
 	}
-	return strings.Join(slices.Compact(parts), " and ")
+	parts = slices.Compact(parts)
+	if last := len(parts) - 1; last > 0 {
+		return strings.Join(parts[:last], ", ") + " and " + parts[last]
+	}
+	return strings.Join(parts, "")
 }

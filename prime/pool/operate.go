@@ -102,6 +102,7 @@ func (p *Pool) Machines(ctx context.Context) ([]machines.Machine, error) {
 func (p *Pool) LastKnown() (all []machines.Machine) {
 	m := p.m
 	current := m.Settings.Current()
+	front, _ := m.roster.find(isFront)
 	for _, each := range m.roster.all() {
 		if each.Forgotten {
 			continue
@@ -109,7 +110,7 @@ func (p *Pool) LastKnown() (all []machines.Machine) {
 		shown := machines.Machine{
 			Name:    each.Name,
 			Front:   each.Front,
-			State:   each.state(m.cfg.Version),
+			State:   each.state(cmp.Or(front.Version, m.cfg.Version)),
 			Version: each.Version,
 			Tags:    append([]string{}, each.report.Tags...),
 			Repos:   append([]string{}, each.report.Repos...),
@@ -179,7 +180,8 @@ func (m *machine) change(ctx context.Context, c *connection, action machines.Act
 	forgotten, err := c.Forget(ctx, target.ID, m.cfg.Pace.Silent)
 	if err == nil && !forgotten {
 		return refusal.New("%s has given a sign of life in the last %v, so it is not gone", target.Name, m.cfg.Pace.Silent).
-			Then("To retire it: `machine drain %s`, wait until it is drained, stop its service, and then forget it.", target.Name)
+			Then("If you have just stopped it, try again in a moment. "+
+				"Otherwise: `machine drain %s`, wait until it is drained, stop its service, and then forget it.", target.Name)
 	}
 	if err == nil && m.cfg.Front && m.link.now() == c {
 		err = c.Inherit(ctx)
@@ -213,8 +215,10 @@ func (p *Pool) Load(load queue.Load) queue.Load {
 	}
 
 	load.PoolDown = m.link.down()
-	if !m.cfg.Front { // A member is asked only when the front does not answer.
-		load.PoolDown = cmp.Or(load.PoolDown, "the front does not answer, and this machine knows little but its own runs.")
+	if !m.cfg.Front {
+		if front, found := m.roster.find(isFront); !found || front.silent {
+			load.PoolDown = cmp.Or(load.PoolDown, queue.FrontSilent)
+		}
 		return load
 	}
 	busy := map[string]int{}

@@ -69,6 +69,9 @@ func Count(live []*run.Run, limits Limits) Load {
 	return load
 }
 
+// FrontSilent is the [Load.PoolDown] of a member that has the database, and so still takes the runs that are offered.
+const FrontSilent = "the front does not answer"
+
 // Due reports whether [Next] may have a run to start, without the cost of ordering the queue.
 func (l Load) Due() bool { return l.Ready > 0 && l.Busy < l.Slots }
 

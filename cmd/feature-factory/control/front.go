@@ -87,6 +87,7 @@ func (m method[In, Out]) answer(ctx context.Context, d desk.Desk, req request[In
 	if _, unknown := d.Find(req.Caller, about.run); about.run != "" && unknown != nil {
 		return out, err
 	}
+	d.FrontSilent = true
 	return m.do(d, ctx, req.Caller, req.In)
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"feature-factory/prime/pool/address"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/util/shell"
 )
@@ -31,11 +32,17 @@ const (
 // checkMembership reports what only the running service knows of its place in the pool.
 func (c *checker) checkMembership() []Finding {
 	t := topic{"pool.service", poolTitle}
-	if cause := c.service.Load.PoolDown; cause != "" {
-		return t.fail(refusal.New("the service is cut off from its pool: %s", cause).
-			Then("Remove that cause. Its runs work on meanwhile, and it catches up by itself."))
+	cause, remedy, _ := strings.Cut(c.service.Load.PoolDown, ". ")
+	switch {
+	case cause == "":
+		return nil
+	case cause == queue.FrontSilent:
+		return t.fail(refusal.New("the front does not answer, so no ask is taken").
+			Then("Start the service on the machine that has `front: true`. This machine's runs work on meanwhile."))
+	case remedy == "" || strings.Contains(remedy, "feature-factory doctor"):
+		remedy = "The check of the database says why, or else the service's log. Its runs work on, and it joins again by itself."
 	}
-	return nil
+	return t.fail(refusal.New("the service is cut off from its pool: %s", cause).Then("%s", remedy))
 }
 
 // checkDatabase says whether the pool's database lets this machine in. It reads and writes nothing there.

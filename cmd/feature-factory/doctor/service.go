@@ -19,13 +19,15 @@ type examineArgs struct {
 	Service control.Info
 	Targets []target // Their environments are not sent.
 	Verify  bool     // Verify asks for the targets' own commands in place of the checks.
+	// ConfigIsGood says that the caller has found no mistake in the settings. The service may refuse them all the same.
+	ConfigIsGood bool
 }
 
 // askService returns what the running service finds.
 func (c *checker) askService(ctx context.Context) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout*time.Duration(1+len(c.targets)))
 	defer cancel()
-	return c.callService(ctx, examineArgs{Service: c.service, Targets: c.targets})
+	return c.callService(ctx, examineArgs{Service: c.service, Targets: c.targets, ConfigIsGood: c.ConfigError == nil})
 }
 
 // askServiceToVerify has the service run a repository's commands. It sets no time limit, since each of those has its own.
@@ -62,7 +64,12 @@ func (x *Examiner) Handler() control.Handler {
 		if args.Verify {
 			return c.verifyEach(ctx, c.verify, io.Discard), nil
 		}
-		return c.checkEnvironment(ctx), nil
+		var findings []Finding
+		if refused, ok := errors.AsType[*refusal.Error](c.ConfigError); ok && args.ConfigIsGood {
+			findings = topic{"service.checks", "The service's settings"}.fail(
+				refusal.New("%s", refused.Cause).Then("Mend that. Until then new asks are refused, and most checks are not made."))
+		}
+		return append(findings, c.checkEnvironment(ctx)...), nil
 	})
 }
 

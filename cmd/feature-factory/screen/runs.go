@@ -124,6 +124,8 @@ func Detail(v wording.View) string {
 		return Line(v.Reason)
 	case v.AwaitsCancel():
 		return v.CancelRequested()
+	case v.OtherVersion:
+		return "its machine has another version"
 	case v.IsOutOfTouch():
 		return "its machine gives no sign of life"
 	case v.State == run.Finishing && v.Unwatched:

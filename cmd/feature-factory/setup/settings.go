@@ -45,6 +45,7 @@ func (p *plan) configure(checkout factory.Checkout) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.isMember = c.Pool.IsMember()
 	var repos []string
 	root := checkout.Root
 	for _, repo := range c.Repos {

@@ -45,6 +45,8 @@ type plan struct {
 	record  *record
 	changes []change
 	notes   []string // These say what is left to the user.
+
+	isMember bool // The settings make this machine a member of a pool, and so it never joins the mesh.
 }
 
 // A change is one step, described in the imperative.
@@ -96,14 +98,15 @@ func Run(ctx context.Context, o Options) error {
 	return err
 }
 
-// nextSteps is setup's last note. It takes the token's variables, the env file and the spawn folder.
+// nextSteps says what follows setup. It takes the token's variables and the env file.
 const nextSteps = `Next: put %s and FACTORY_PUBLISHING_IDENTITY (the token's GitHub login) in %s.
 Then check this machine, and ask for a feature:
 
   feature-factory doctor
-  feature-factory run "Export the orders table as CSV"
+  feature-factory run "Export the orders table as CSV"`
 
-For agents on a repowire mesh to ask, start the service there:
+// meshStep is setup's last note. It takes the spawn folder.
+const meshStep = `For agents on a repowire mesh to ask, start the service there:
 
   repowire peer new %s --backend pi --profile feature-factory --circle default`
 
@@ -122,7 +125,12 @@ func (p *plan) install(ctx context.Context) error {
 		p.note("Runs are confined with bubblewrap, and wait until it is there. " +
 			"Install it, as with `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`.")
 	}
-	p.note(nextSteps, tokenSettings(ctx, checkout.Origin), p.paths.Env, shell.Quote(SpawnDir(p.paths)))
+	p.note(nextSteps, tokenSettings(ctx, checkout.Origin), p.paths.Env)
+	if p.isMember {
+		p.note("This machine is a member of a pool. To have it take runs, start its service: feature-factory service install")
+	} else {
+		p.note(meshStep, shell.Quote(SpawnDir(p.paths)))
+	}
 	return nil
 }
 

@@ -22,6 +22,8 @@ func TestAFactoryBecomesAFrontWithItsRunsAndHistory(t *testing.T) {
 
 	front.Configure("max_runs: 1")
 	front.Converse("", "run 4", 3, "service stop")
+	front.ReplaceGH()
+	front.Converse("", "doctor", 1, "a running service cannot change its pool's")
 	front.Service.Signal(syscall.SIGTERM)
 	mini := p.Add("mini")
 	mini.Service = mini.Serve() // A member may be started before its front.
@@ -37,6 +39,18 @@ func TestAFactoryBecomesAFrontWithItsRunsAndHistory(t *testing.T) {
 	front.Service.Signal(syscall.SIGTERM)
 	front.Rig.Configure("")
 	front.Converse("", "serve", 3, queued, "Put `pool` back")
+}
+
+func TestAMemberSaysThatItsFrontIsSilentOnlyIfItIs(t *testing.T) {
+	p := newPool(t, primesim.Script{})
+	front, mini := startPair(p, "")
+	if cause := mini.Info().Load.PoolDown; cause != "" { // Doctor reads this.
+		t.Errorf("a healthy member is cut off: %s", cause)
+	}
+
+	front.Service.Signal(syscall.SIGTERM)
+	mini.Converse("", "stats", 0, "front does not answer")
+	rig.Eventually(t, "the member to miss its front", func() bool { return mini.Info().Load.PoolDown != "" })
 }
 
 func TestAMachineThatMayNotJoinIsToldWhy(t *testing.T) {
