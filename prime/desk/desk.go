@@ -24,6 +24,8 @@ type Desk struct {
 	Access func() Access
 	// Pool is nil unless the service is one machine of a pool.
 	Pool machines.Pool
+	// FrontSilent says that this member's desk answers a call in place of its front, which has not.
+	FrontSilent bool
 
 	read    *supervisor.View
 	stopper stopper
@@ -67,6 +69,9 @@ func (d Desk) Load() queue.Load {
 	}
 	if d.isOfflineMember {
 		load.PoolDown = "without its service, a member knows little but its own runs. The front's shell has them all."
+	}
+	if d.FrontSilent && load.PoolDown == "" {
+		load.PoolDown = queue.FrontSilent
 	}
 	load.Down = d.down
 	load.Unread = d.unread

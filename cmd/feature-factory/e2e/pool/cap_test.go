@@ -21,12 +21,12 @@ func TestTheDailyCapHoldsWhileAMachineIsCutOff(t *testing.T) {
 	p := newPool(t, rig.Endless(primesim.ToolLoop))
 	front, mini := startPair(p, "")
 	front.Configure(fmt.Sprint("max_daily_cost: ", dailyCap))
-	beginOn(p, mini, "", "1")
+	beginOn(p, mini, "1")
 	rig.Eventually(t, "the member to have a share of the new cap", func() bool { return front.Sees("mini").Share.Cost < dailyCap })
 	share := front.Sees("mini").Share.Cost
 	front.Output("machine", "resume", "front")
 	front.Output("machine", "drain", "mini")
-	beginOn(p, front, "", "2")
+	beginOn(p, front, "2")
 
 	mini.Link.Cut()
 	mini.Release("1")

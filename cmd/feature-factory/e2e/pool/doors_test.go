@@ -45,7 +45,7 @@ func TestEveryCommandReachesTheOwnerFromEveryShell(t *testing.T) {
 	front, mini := startPair(p, "")
 	other := p.Add("other")
 	front.Converse("", "machine drain nobody", 3, "no machine")
-	id := beginOn(p, mini, "", "7")
+	id := beginOn(p, mini, "7")
 	other.Start()
 	other.Output("machine", "drain", "other")
 

@@ -23,6 +23,8 @@ func TestAFactoryBecomesAFrontWithItsRunsAndHistory(t *testing.T) {
 
 	front.Configure("max_runs: 1")
 	front.Converse("", "run 4", 3, "service stop")
+	front.ReplaceGH()
+	front.Converse("", "doctor", 1, "a running service cannot change its pool's")
 	front.Service.Signal(syscall.SIGTERM)
 	mini := p.Add("mini")
 	mini.Service = mini.Serve() // A member may be started before its front.
@@ -38,6 +40,18 @@ func TestAFactoryBecomesAFrontWithItsRunsAndHistory(t *testing.T) {
 	front.Service.Signal(syscall.SIGTERM)
 	front.Rig.Configure("")
 	front.Converse("", "serve", 3, queued, "Put `pool` back")
+}
+
+func TestAMemberSaysThatItsFrontIsSilentOnlyIfItIs(t *testing.T) {
+	p := newPool(t, primesim.Script{})
+	front, mini := startPair(p, "")
+	if cause := mini.Info().Load.PoolDown; cause != "" { // Doctor reads this.
+		t.Errorf("a healthy member is cut off: %s", cause)
+	}
+
+	front.Service.Signal(syscall.SIGTERM)
+	mini.Converse("", "stats", 0, "front does not answer")
+	rig.Eventually(t, "the member to miss its front", func() bool { return mini.Info().Load.PoolDown != "" })
 }
 
 func TestAMachineThatMayNotJoinIsToldWhy(t *testing.T) {
@@ -68,9 +82,9 @@ func TestAMachineThatMayNotJoinIsToldWhy(t *testing.T) {
 func TestUninstallingAMemberCancelsOnlyItsOwnRuns(t *testing.T) {
 	p := newPool(t, held)
 	front, mini := startPair(p, "max_runs: 1")
-	own := beginOn(p, mini, "", "1")
+	own := beginOn(p, mini, "1")
 	front.Output("machine", "resume", "front")
-	other := beginOn(p, front, "", "2")
+	other := beginOn(p, front, "2")
 	if info := mini.Info(); info.Load.PoolDown != "" {
 		t.Errorf("a member whose front answers says that %s", info.Load.PoolDown)
 	}

@@ -40,9 +40,9 @@ func startPair(p *rig.Pool, yaml string) (front, member *rig.Machine) {
 }
 
 // beginOn has the front ask for an issue, and returns once the front knows that its driver is held on that machine.
-func beginOn(p *rig.Pool, m *rig.Machine, options, issue string) (id string) {
+func beginOn(p *rig.Pool, m *rig.Machine, issue string) (id string) {
 	p.TB.Helper()
-	id = p.Front.Begin(options + " #" + issue)
+	id = p.Front.Begin("#" + issue)
 	m.Await(primesim.Held, issue)
 	rig.Eventually(p.TB, "the front to see the run work on "+m.Name, func() bool {
 		r := p.Front.Status(id)

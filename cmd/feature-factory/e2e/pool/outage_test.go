@@ -22,7 +22,7 @@ func TestRunsWorkOnThroughACrashOfTheDatabase(t *testing.T) {
 	front, mini := startPair(p, "")
 	ask := front.Ask(front.Alice, "#1")
 	mini.Await(primesim.Held, "1")
-	doomed := beginOn(p, mini, "", "2")
+	doomed := beginOn(p, mini, "2")
 	offered := front.Begin("#3")
 	awaitOffer(p, offered)
 
@@ -83,7 +83,7 @@ func TestMembersFinishAndClaimWhileTheFrontIsDown(t *testing.T) {
 func TestASilentMachineIsNamedAndHearsItsCancelLater(t *testing.T) {
 	p := newPool(t, held)
 	front, mini := startPair(p, "")
-	id := beginOn(p, mini, "", "1")
+	id := beginOn(p, mini, "1")
 	front.Converse("", "machine forget mini", 3, "it is not gone")
 	front.Output("machine", "resume", "front")
 
@@ -140,7 +140,7 @@ func TestTheRunsOfAForgottenMachineGoOnElsewhere(t *testing.T) {
 func TestAnEmptiedDatabaseIsFilledAgainAndStartsNothingUntilResumed(t *testing.T) {
 	p := newPool(t, held)
 	front, mini := startPair(p, "max_runs: 1")
-	working := beginOn(p, mini, "", "1")
+	working := beginOn(p, mini, "1")
 	queued := front.Begin("#2")
 
 	emptyDatabase(p)
@@ -163,7 +163,7 @@ func TestAMemberWhoseJournalHasLostARunEndsIt(t *testing.T) {
 	backup, err := os.ReadFile(journal)
 	rig.Must(t, err)
 	mini.Start()
-	id := beginOn(p, mini, "", "1")
+	id := beginOn(p, mini, "1")
 
 	mini.Service.Signal(syscall.SIGTERM)
 	rig.Must(t, os.WriteFile(journal, backup, 0o600))
@@ -183,7 +183,7 @@ func TestAMemberWhoseJournalHasLostARunEndsIt(t *testing.T) {
 func TestAMachineThatTheDatabaseHasLostCanStillBeForgotten(t *testing.T) {
 	p := newPool(t, held)
 	front, mini := startPair(p, "")
-	id := beginOn(p, mini, "", "1")
+	id := beginOn(p, mini, "1")
 	mini.End()
 	emptyDatabase(p)
 
@@ -197,7 +197,7 @@ func TestANewFrontTakesTheOldOnesPlaceWithAllRuns(t *testing.T) {
 	old.Start()
 	old.Release("1")
 	past := wantOutcome(old, old.Begin("#1"), "completed")
-	lost := beginOn(p, old, "", "2")
+	lost := beginOn(p, old, "2")
 	old.Output("machine", "drain", "front")
 	queued := old.Begin("#3")
 	awaitOffer(p, queued)

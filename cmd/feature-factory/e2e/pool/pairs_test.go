@@ -187,7 +187,7 @@ func TestWhatTheFrontWasToldDuringAnOutageHoldsForItsOffers(t *testing.T) {
 	script.Call = primesim.Call{Input: 1000}
 	p := newPool(t, script)
 	front, mini := startPair(p, "max_runs: 1")
-	beginOn(p, mini, "", "1")
+	beginOn(p, mini, "1")
 	offered := front.Begin("#2")
 	awaitOffer(p, offered)
 	for _, m := range []*rig.Machine{front, mini} {

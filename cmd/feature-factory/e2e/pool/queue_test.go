@@ -14,7 +14,7 @@ import (
 func TestOneQueueKeepsItsOrderAndItsPause(t *testing.T) {
 	p := newPool(t, held)
 	front, mini := startPair(p, "max_runs: 1")
-	first := beginOn(p, mini, "", "1")
+	first := beginOn(p, mini, "1")
 	for _, request := range []string{"#2", "#3", "#4", "--after 1 #5"} {
 		front.Begin(request)
 	}
@@ -120,7 +120,7 @@ func TestARetryOnAMemberBringsBackWhatWaitedOnTheFront(t *testing.T) {
 		{At: "story", Kind: primesim.Hold}, {At: "seed", Kind: primesim.EndBlocked},
 	}}}})
 	front, mini := startPair(p, "")
-	first := beginOn(p, mini, "", "1")
+	first := beginOn(p, mini, "1")
 	second := front.Begin("--after 1 #2")
 	mini.Release("1")
 	wantOutcome(front, first, "blocked")
@@ -161,7 +161,7 @@ func TestAMemberThatCannotStoreAClaimTakesNoOther(t *testing.T) {
 func TestARetryIsRefusedOnceAnotherMachineHasBuiltItsTicket(t *testing.T) {
 	p := newPool(t, held)
 	front, mini := startPair(p, "")
-	first := beginOn(p, mini, "", "1")
+	first := beginOn(p, mini, "1")
 	front.Output("cancel", first)
 	wantOutcome(front, first, "cancelled")
 	front.Output("clean", first)
