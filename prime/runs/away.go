@@ -113,13 +113,17 @@ func (tx Tx) TakeOver(id string, in run.Input) error {
 	if err != nil {
 		return err
 	}
+	old := t.Entry(id)
+	if old != nil { // Until it is replaced, [Index.History] must not pair the copy with the new events.
+		old.mu.Lock()
+		defer old.mu.Unlock()
+	}
 	// The run gets a new entry, since the loop that it had before it went away may not have ended yet.
 	e := newEntry(r, t.cfg.Clock.Now())
 	e.Run().Site.Away = false
 	if _, err := t.Apply(e, in); err != nil {
 		return err
 	}
-	old := t.Entry(id)
 	if e.Run().State == run.Ended {
 		t.remove(id)
 		t.changed.Fire()

@@ -132,11 +132,14 @@ func (x *Index) Events(id string, after int64) ([]run.Event, error) {
 
 // History returns a run and its events after the one numbered after, as they stood at one moment.
 func (x *Index) History(id string, after int64) (run.Run, []run.Event, error) {
-	if e := x.Entry(id); e != nil {
+	for e := x.Entry(id); e != nil; e = x.Entry(id) {
 		e.mu.Lock()
-		defer e.mu.Unlock()
+		r, isCurrent := *e.Run(), x.Entry(id) == e // [Tx.TakeOver] may have replaced it meanwhile.
 		events, err := x.Events(id, after)
-		return *e.Run(), events, err
+		e.mu.Unlock()
+		if isCurrent {
+			return r, events, err
+		}
 	}
 	r, err := x.journal.Run(id)
 	if err != nil {
