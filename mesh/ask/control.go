@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"feature-factory/prime/desk"
+	"feature-factory/prime/run"
 )
 
 var (
@@ -259,6 +260,9 @@ func (d *draft) inexact(body string, c desk.Command) Reading {
 		near = pending(body, Inexact)
 	}
 	if !near.IsRemark() {
+		if refused, ok := refuseCommandWithOptions(body); ok {
+			return refused
+		}
 		return near
 	}
 	near.Remark.Meant = c.Verb
@@ -266,4 +270,26 @@ func (d *draft) inexact(body string, c desk.Command) Reading {
 	near.Remark.All = c.All
 	near.Remark.Gate = c.Gate
 	return near
+}
+
+// refuseCommandWithOptions refuses a message that is a whole command, but for a request's options before or after it.
+// "--repo shop stats" would otherwise pay for a feature called "stats".
+func refuseCommandWithOptions(body string) (refused Reading, ok bool) {
+	var r reader
+	text, err := r.cutOptions(openings.skip(body))
+	if err != nil || r.literal {
+		return Reading{}, false
+	}
+	option, optionFollows := strayOption(text)
+	if optionFollows {
+		text, _, _ = strings.Cut(text, option)
+	} else if r.options == (run.Options{}) {
+		return Reading{}, false
+	}
+	control, _ := readControl(trimBlank(text), "")
+	if control.Command.Verb == "" {
+		return Reading{}, false
+	}
+	return refusef("%s is a command, and those options are for a request. Send `help` for the commands, "+
+		"or begin with `run:` to have this built", control.Command.Verb), true
 }

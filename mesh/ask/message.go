@@ -137,6 +137,9 @@ func readBody(body, name, about string) Reading {
 	if isControl && (!control.IsRemark() || control.Remark.Run != "") {
 		return control
 	}
+	if refused, ok := refuseCommandWithOptions(body); ok {
+		return refused
+	}
 	if request, ok := cutExplicitRequest(body); ok {
 		return ReadRequest(request, run.Options{})
 	}

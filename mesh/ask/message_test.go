@@ -102,6 +102,11 @@ func TestRead(t *testing.T) {
 		"Add a flag named `--gated`":             command{Verb: desk.Start, Text: "Add a flag named `--gated`"},
 		"Add tags --gated\nThey go on products.": refused("Put options first"),
 		"Add tags —gatd":                         refused("Put options first"),
+		"--repo shop stats":                      refused("stats is a command"),
+		"stats --repo shop":                      refused("stats is a command"),
+		"Please --repo shop digest 12h":          refused("digest is a command"),
+		"--repo shop cancel #42":                 refused("cancel is a command"),
+		"--gated Digest emails":                  command{Verb: desk.Start, Text: "Digest emails", Options: gatedOptions},
 		"--gatd Add tags":                        refused("Did you mean --gated?"),
 		"--base a --base b Add tags":             refused(`"b" conflicts with "a"`),
 		"--timeout 1 hour 30 min --max-cost $2.50 --max-tokens=1.5M --notify NONE --base 'dev' Add tags": command{
