@@ -48,7 +48,7 @@ chaos: $(REPOWIRE)
 # ROW=idle measures only the rows of that subtest. CHURN is how many runs go through one process.
 bench: CHURN ?= 10000
 bench: $(REPOWIRE)
-	go test -tags bench -count=1 -timeout 60m -v -run '^TestBench$$/($(ROW))' ./cmd/feature-factory/e2e/bench -churn=$(CHURN)
+	go test -tags bench -count=1 -timeout 90m -v -run '^TestBench$$/($(ROW))' ./cmd/feature-factory/e2e/bench -churn=$(CHURN)
 
 # go test fuzzes one target at a time. FUZZTIME may be a span, but one that runs out
 # can be reported as "context deadline exceeded" with no failing input, so the default is a count.
