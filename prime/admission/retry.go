@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
@@ -36,6 +37,9 @@ func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (R
 		return Result{}, err
 	}
 	fresh, old := run.Retry(tx.NewID(), old, a.Principal, p.request.Host, text, p.profile, pl.Clock.Now())
+	build := fresh.Build()
+	build.Advice = forRecord(a, build.Advice)
+	fresh = fresh.WithBuild(build)
 	fresh.Origin = p.request.Origin
 	fresh.Upstream = p.request.Upstream
 	if fresh.Identity, err = pl.identityFor(a, old); err != nil {
@@ -45,12 +49,16 @@ func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (R
 	if err != nil {
 		return Result{}, err
 	}
-	tx.Note(id, run.Spawned(run.EventRetried, fresh, text))
+	tx.Note(id, run.Spawned(run.EventRetried, fresh, forRecord(a, text)))
 	err = ad.Holds.ReleaseCausedBy(tx, a.Principal, id)
 	dependants := ad.reviveDependants(tx, a, old, fresh.ID)
 	ad.Scheduler.Schedule(tx)
 	return Result{Run: *e.Run(), How: Created, Dependants: dependants}, err
 }
+
+// forRecord returns an asker's words without the secrets of its shell, for a timeline or a report.
+// If the run never launches here, nothing else keeps a record of those secrets.
+func forRecord(a runs.Asker, words string) string { return redact.From(a.Env).Hide(words) }
 
 // planRetry makes the checks of a retry that may take seconds. The plan has the new run's profile, host and remotes.
 func (pl *Planner) planRetry(ctx context.Context, a runs.Asker, old run.Run) (p plan, err error) {

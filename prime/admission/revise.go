@@ -50,7 +50,7 @@ func (ad *Admitter) Revise(ctx context.Context, a runs.Asker, id, text string) (
 	if err != nil {
 		return Result{}, err
 	}
-	tx.Note(id, run.Spawned(run.EventReviseAsked, revision, text))
+	tx.Note(id, run.Spawned(run.EventReviseAsked, revision, forRecord(a, text)))
 	if parentEntry := ad.Runs.Entry(id); parentEntry != nil {
 		parentEntry.Wake()
 	}

@@ -126,7 +126,7 @@ func (x *Redactor) Events(r run.Run, events []run.Event) []run.Event {
 		}
 		why := e.Why
 		if e.Type == run.EventRetried || e.Type == run.EventReviseAsked {
-			// These words were written to the new run, which may have come from a shell with other secrets.
+			// These words were written to the new run, which may have been given other secrets.
 			for _, fresh := range x.Runs.GetAll(e.Text) {
 				why = x.ForOwnText(fresh, nil).Hide(why)
 			}

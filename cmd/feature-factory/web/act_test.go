@@ -54,9 +54,14 @@ func TestATimelineHidesASecretThatOnlyTheRetryHas(t *testing.T) {
 	r.await(r.do(desk.Command{Verb: desk.Cancel, Run: id}).Runs[0].ID, ended)
 	const secret = "plum-quince-4471-medlar"
 	shell := desk.Caller{Role: desk.Operator, Env: append(primesim.Env(), "PATH="+os.Getenv("PATH"), "SHOP_API_KEY="+secret)}
-	_, err := r.desk.Do(t.Context(), shell, desk.Command{Verb: desk.Retry, Run: id, Text: "The key is now " + secret})
+	r.do(desk.Command{Verb: desk.Pause}) // The retry never launches.
+	reply, err := r.desk.Do(t.Context(), shell, desk.Command{Verb: desk.Retry, Run: id, Text: "The key is now " + secret})
 	must(t, err)
+	fresh := reply.Runs[0].ID
 	r.want(r.timeline(id), 200, "The key is now [redacted]")
+	r.await(r.do(desk.Command{Verb: desk.Cancel, Run: fresh}).Runs[0].ID, ended)
+	r.want(r.timeline(id), 200, "The key is now [redacted]")
+	r.want(r.request("/runs/"+fresh+"/report", nil), 200, "The key is now [redacted]")
 }
 
 func TestABatchKeepsEachRefusalInItsForm(t *testing.T) {
