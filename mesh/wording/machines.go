@@ -220,3 +220,11 @@ func (d Door) afterResume(name string, m machines.Machine) string {
 		return name + " takes work again. To see what it takes: " + d.command("status")
 	}
 }
+
+// CancelOwn returns the shell's command that ends this machine's runs. In a pool, `cancel all` would end every machine's.
+func CancelOwn(inPool bool) string {
+	if inPool {
+		return Shell.command("cancel RUN")
+	}
+	return Shell.command("cancel all")
+}

@@ -11,7 +11,7 @@ import (
 
 // bookShare brings the machine's share up to date. What is given up is first taken from the runs, and what is
 // gained is first booked. So the machine never allows more than the database has booked for it, whatever fails in between.
-func (h *heart) bookShare(ctx context.Context, caps queue.Spend) error {
+func (h *heartbeat) bookShare(ctx context.Context, caps queue.Spend) error {
 	peers, err := h.roster.read(ctx, h.db)
 	if err != nil {
 		return err
@@ -20,7 +20,7 @@ func (h *heart) bookShare(ctx context.Context, caps queue.Spend) error {
 		h.memory.notePrivate(peers)
 	}
 	limits := h.Queue.Limits()
-	b := booksOf(h.seat.ID, limits.Day.Spent(), isStopped(limits), caps, peers)
+	b := balanceOf(h.seat.ID, limits.Day.Spent(), isStopped(limits), caps, peers)
 	has := *limits.Share
 	want, err := h.giveUpShare(b, has)
 	if err != nil {
@@ -51,7 +51,7 @@ func (h *heart) bookShare(ctx context.Context, caps queue.Spend) error {
 }
 
 // giveUpShare decides which share the machine wants, and holds its runs to no more than that.
-func (h *heart) giveUpShare(b books, has queue.Share) (want queue.Share, err error) {
+func (h *heartbeat) giveUpShare(b balance, has queue.Share) (want queue.Share, err error) {
 	busy := len(h.Runs.Own()) > 0
 	if !busy { // No run may come to life while the machine is taken for idle. A busy one does not wait for the lock.
 		tx := h.Table.Begin()
@@ -66,7 +66,7 @@ func (h *heart) giveUpShare(b books, has queue.Share) (want queue.Share, err err
 }
 
 // hold holds the machine's runs to a share, also without the service and after a restart.
-func (h *heart) hold(share queue.Share) error {
+func (h *heartbeat) hold(share queue.Share) error {
 	ledger := h.Queue.Ledger
 	ledger.SetShare(share)
 	h.Queue.Limits() // This applies the share to the day.
@@ -75,7 +75,7 @@ func (h *heart) hold(share queue.Share) error {
 }
 
 // noteRelief works out what would let the pool's runs go on.
-func (h *heart) noteRelief(b books) {
+func (h *heartbeat) noteRelief(b balance) {
 	now := time.Now()
 	day := h.Queue.Limits().Day
 	day.Cap = b.caps.Cost

@@ -20,7 +20,7 @@ func (s *syncer) claim(ctx context.Context) error {
 	}
 	for {
 		limits := s.Queue.Limits()
-		if limits.Paused != "" || limits.Capped() != (run.Capped{}) {
+		if limits.Paused != "" || limits.Capped() != (run.Capped{}) || s.IsEvicted() {
 			s.Queue.Offers.Store(0)
 			return nil
 		}
@@ -35,7 +35,7 @@ func (s *syncer) claim(ctx context.Context) error {
 		if err := s.actOnDue(ctx); err != nil {
 			return err
 		}
-		s.notifyHeart()
+		s.notifyHeartbeat()
 		s.Scheduler.ScheduleNow()
 	}
 }

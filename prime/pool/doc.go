@@ -8,8 +8,8 @@
 //	                       │ claim               ▲ publish
 //	member:                └─▶ its own run ──────┘
 //
-// While it is connected, a machine has three goroutines. The [heart] gives signs of life and books the share. The [syncer]
-// offers, publishes, copies and claims runs, one step at a time. The [office] takes calls from other machines.
+// While it is connected, a machine has three goroutines. The [heartbeat] gives signs of life and books the share. The
+// [syncer] offers, publishes, copies and claims runs, one step at a time. The [mailbox] takes calls from other machines.
 //
 // The package guarantees that:
 //

@@ -14,7 +14,7 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-// FuzzUnpack checks that no run and no parcel that another machine has published puts a file outside the folder of requests.
+// FuzzUnpack checks that nothing that another machine has published puts a file outside the folder of requests.
 func FuzzUnpack(f *testing.F) {
 	const queued = `{"id": "ff-00000001", "feature": {"driver": {"outbox": {"messages": [{"text": "Build it", "tail": 2}]}}}}`
 	f.Add(queued, `{"text": "it", "files": [{"path": "/a/x.md", "content": "eA=="}, {"path": "/b/y.png", "attached": true}]}`)
@@ -22,7 +22,7 @@ func FuzzUnpack(f *testing.F) {
 	f.Add(`{}`, `{"argument": "x\n\nThe whole request is in this file. Read it first: /..", "files": [{"path": "x"}]}`)
 	f.Fuzz(func(t *testing.T, published, request string) {
 		var r run.Run
-		var packed parcel
+		var packed packedRequest
 		if json.Unmarshal([]byte(published), &r) != nil || json.Unmarshal([]byte(request), &packed) != nil {
 			return
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"feature-factory/prime/journal"
 	"feature-factory/prime/pool/store"
@@ -129,17 +130,27 @@ func (m *mirror) copy(ctx context.Context, ids []string) (bool, error) {
 			}
 			hasReadRoster = true
 		}
-		if e := m.Runs.Entry(row.ID); e != nil && !e.Run().Site.Away && e.Run().HoldsSlot() {
-			m.Log.Error("the pool has given a run that works here to "+row.Machine+"; cancel it on one of the two", "run", row.ID)
-			continue
-		}
 		c, _, err := m.localize(row)
 		if err != nil {
 			return false, err
 		}
+		if e := m.Runs.Entry(row.ID); e != nil && !e.Run().Site.Away && e.Run().HoldsSlot() {
+			m.settleDispute(c.Run, row.Machine)
+			continue
+		}
 		copies = append(copies, c)
 	}
 	return len(copies) > 0, m.save(copies)
+}
+
+// settleDispute deals with a run that works here, although the database has it as theirs, from another machine.
+func (m *mirror) settleDispute(theirs run.Run, holder string) {
+	if !strings.EqualFold(theirs.Site.LostWith, m.seat.Name) {
+		m.Log.Error("the pool has given a run that works here to "+holder+"; cancel it on one of the two", "run", theirs.ID)
+		return
+	}
+	// This machine was forgotten while an emptied database did not list it. The run's retry may be at work by now.
+	m.cancelAsForgotten(func(r run.Run) bool { return r.ID == theirs.ID })
 }
 
 // fetch reads runs from the database, with the events that the journal lacks. It reads the request of a new one, or of each.
@@ -172,7 +183,7 @@ func (m *mirror) save(copies []journal.Copy) error {
 }
 
 // localize returns a row as a copy for this machine's journal, and its request if the row has that.
-func (m *mirror) localize(row store.Row) (c journal.Copy, packed parcel, err error) {
+func (m *mirror) localize(row store.Row) (c journal.Copy, packed packedRequest, err error) {
 	r := &c.Run
 	err = json.Unmarshal(row.Run, r)
 	if err == nil && row.Request != nil {

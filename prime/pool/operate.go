@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/machines"
@@ -141,7 +142,7 @@ func (p *Pool) Change(ctx context.Context, action machines.Action, name string) 
 		}
 		target, found := m.roster.find(named(name))
 		if !found {
-			return m.changeUnlisted(action, strings.TrimSpace(name))
+			return m.changeUnlisted(c, action, strings.TrimSpace(name))
 		}
 		if err := m.change(ctx, c, action, target); err != nil {
 			return err
@@ -156,7 +157,7 @@ func (p *Pool) Change(ctx context.Context, action machines.Action, name string) 
 }
 
 // changeUnlisted forgets a machine that has not come back since the database was emptied. Only the front has its runs then.
-func (m *machine) changeUnlisted(action machines.Action, name string) error {
+func (m *machine) changeUnlisted(c *connection, action machines.Action, name string) error {
 	var ids []string
 	var err error
 	if action == machines.Forget && m.cfg.Front && !slices.ContainsFunc(m.roster.all(), named(name)) {
@@ -164,6 +165,9 @@ func (m *machine) changeUnlisted(action machines.Action, name string) error {
 	}
 	if len(ids) == 0 {
 		return cmp.Or(err, refusal.New("the pool has no machine %q", clip.Head(name, 100)).Then("`machines` lists them."))
+	}
+	if time.Since(c.opened) < m.cfg.Pace.Silent {
+		return refusal.New("the database has only just come back, and %s may be about to join it", name).Then("Try again in a moment.")
 	}
 	tx := m.Table.Begin()
 	defer tx.End()

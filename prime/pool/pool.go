@@ -25,7 +25,7 @@ type Config struct {
 
 // Pace says how long the pool waits for what.
 type Pace struct {
-	Beat        time.Duration // between signs of life, and between looks for news that no knock has announced
+	Beat        time.Duration // between signs of life, and between looks for news that no notification has announced
 	Progress    time.Duration // between publications of a run that has no event
 	Patience    time.Duration // for the database to answer, and for a machine to take a letter
 	Silent      time.Duration // without a sign of life, before a machine is called silent
@@ -54,12 +54,12 @@ type machine struct {
 	survey *survey
 
 	passes *turns // of the syncer
-	beats  *turns // of the heart
+	beats  *turns // of the heartbeat
 }
 
 // A Pool is this machine's part in one. It implements [machines.Pool].
 type Pool struct {
-	*office
+	*mailbox
 	m        *machine
 	requests *requests
 
@@ -71,7 +71,7 @@ type Pool struct {
 // New returns a pool that has yet to be joined.
 func New(cfg Config) *Pool {
 	m := &machine{cfg: cfg, link: newLink(), roster: &roster{pace: cfg.Pace}, passes: newTurns(), beats: newTurns()}
-	p := &Pool{office: newOffice(m), m: m, requests: &requests{}}
+	p := &Pool{mailbox: newMailbox(m), m: m, requests: &requests{}}
 	p.voice, p.hush = context.WithCancel(context.Background())
 	if !cfg.Front {
 		p.hush()
@@ -127,7 +127,7 @@ func (p *Pool) run(ctx context.Context) {
 		}
 		if errors.Is(err, store.ErrForgotten) {
 			p.stepDown()
-			p.cancelOwnRuns()
+			m.cancelAsForgotten(func(r run.Run) bool { return !r.Site.MayBeElsewhere() })
 		}
 		_ = sleep.For(ctx, m.cfg.Pace.Beat/2-time.Since(began)) // The loop's condition sees to the end of ctx.
 	}
@@ -136,6 +136,9 @@ func (p *Pool) run(ctx context.Context) {
 // connect joins the pool, and stays in it until something fails.
 func (p *Pool) connect(service context.Context) error {
 	m := p.m
+	if m.memory.get().Forgotten { // A database that has been emptied since would let it in.
+		return store.ErrForgotten
+	}
 	db, err := store.Open(service, m.cfg.URL, m.seat)
 	if err != nil {
 		return err
@@ -149,8 +152,8 @@ func (p *Pool) connect(service context.Context) error {
 	if err := m.takeSeat(ctx, c); err != nil {
 		return err
 	}
-	heart := &heart{machine: m, db: c}
-	if err := heart.beat(ctx); isDatabase(err) {
+	heartbeat := &heartbeat{machine: m, db: c}
+	if err := heartbeat.beat(ctx); isDatabase(err) {
 		return err
 	}
 	m.link.gain(c)
@@ -159,7 +162,7 @@ func (p *Pool) connect(service context.Context) error {
 	syncer := newSyncer(m, c, p.requests)
 	var duties sync.WaitGroup
 	for _, duty := range []func(context.Context) error{
-		heart.run,
+		heartbeat.run,
 		syncer.run,
 		func(ctx context.Context) error { return c.Listen(ctx, p.hear) },
 		func(ctx context.Context) error { return p.takeLetters(ctx, service, c) },
@@ -192,11 +195,10 @@ func (p *Pool) WhileFront(ctx context.Context) (context.Context, context.CancelF
 	return ctx, cancel
 }
 
-// cancelOwnRuns ends the runs of a machine that has been forgotten, since others may be building their work by now.
-func (p *Pool) cancelOwnRuns() {
-	isOwn := func(r run.Run) bool { return !r.Site.MayBeElsewhere() }
-	pool := runs.Asker{Principal: run.Principal{Name: "the pool"}, Controls: isOwn}
-	_, _ = p.m.Commands.CancelAll(pool, "its machine has been forgotten") // The next try to join comes here again.
+// cancelAsForgotten ends the matching runs of a machine that has been forgotten, since others may be building their work by now.
+func (m *machine) cancelAsForgotten(match func(run.Run) bool) {
+	pool := runs.Asker{Principal: run.Principal{Name: "the pool"}, Controls: match}
+	_, _ = m.Commands.CancelAll(pool, "its machine has been forgotten") // The next try to join, or to publish, comes here again.
 }
 
 // Withdraw implements [runs.Offers].

@@ -194,6 +194,10 @@ func (p *publisher) prepare(ctx context.Context, id string) (store.Publication, 
 	if len(r.Driver().Outbox.Messages) > 0 && !r.Launched.IsZero() { // No other driver will read them.
 		r = r.Rewritten(p.Secrets.Known(r).Hide)
 	}
+	if build := r.Build(); build.Advice != "" { // Only its report shows that.
+		build.Advice = p.Secrets.Known(r).Hide(build.Advice)
+		r = r.WithBuild(build)
+	}
 	state.expectedBack = p.Failures.ExpectsBack(r)
 	r.Site.ExpectedBack = state.expectedBack
 	if out.Run, err = json.Marshal(r); err != nil {

@@ -18,8 +18,8 @@ import (
 // maxFiles is how many bytes of attachments travel with a request. A run that has more stays on its machine.
 const maxFiles = 32 << 20
 
-// A parcel is a request's texts, with the files that they name. The paths in it are those of the machine that packed it.
-type parcel struct {
+// A packedRequest is a request's texts, with the files that they name. Its paths are those of the machine that packed it.
+type packedRequest struct {
 	Text     string `json:"text"`
 	Argument string `json:"argument"`
 	Files    []file `json:"files,omitempty"`
@@ -54,7 +54,7 @@ func (p *publisher) canTravel(r *run.Run) (bool, error) {
 // isSpent reports whether no driver is about to be given a run's request, so that it can do without any secret in it.
 func isSpent(r *run.Run) bool { return !r.Launched.IsZero() || r.State == run.Ended }
 
-// pack returns a run's parcel. It has the files for as long as a driver on another machine could come to need them.
+// pack returns a run's request. It has the files for as long as a driver on another machine could come to need them.
 func (m *machine) pack(r run.Run) ([]byte, error) {
 	r, err := m.Runs.WithText(r)
 	if err != nil {
@@ -64,7 +64,7 @@ func (m *machine) pack(r run.Run) ([]byte, error) {
 	if isSpent(&r) {
 		hide = m.Secrets.Known(r).Hide
 	}
-	packed := parcel{Text: hide(r.Text), Argument: hide(r.Argument)}
+	packed := packedRequest{Text: hide(r.Text), Argument: hide(r.Argument)}
 	if r.PullRef().URL != "" || r.Successor() != "" {
 		return json.Marshal(packed)
 	}
@@ -86,8 +86,8 @@ func (m *machine) pack(r run.Run) ([]byte, error) {
 	return json.Marshal(packed)
 }
 
-// unpack stores a parcel's files on this machine, and returns the run with a request that names them there.
-func (m *machine) unpack(r run.Run, packed parcel) (run.Run, error) {
+// unpack stores a packed request's files on this machine, and returns the run with a request that names them there.
+func (m *machine) unpack(r run.Run, packed packedRequest) (run.Run, error) {
 	var moves []string
 	for _, f := range packed.Files {
 		if f.Attached {

@@ -13,14 +13,14 @@ import (
 )
 
 // Send implements [machines.Post].
-func (o *office) Send(ctx context.Context, letter machines.Letter) (json.RawMessage, error) {
+func (b *mailbox) Send(ctx context.Context, letter machines.Letter) (json.RawMessage, error) {
 	id, replied := uuid.NewString(), make(chan struct{})
-	o.awaited.Store(id, replied)
-	defer o.awaited.Delete(id)
+	b.awaited.Store(id, replied)
+	defer b.awaited.Delete(id)
 
 	var to peer
-	err := o.m.use(ctx, func(ctx context.Context, c *connection) (err error) {
-		if to, err = o.recipient(ctx, c, letter.To); err != nil {
+	err := b.m.use(ctx, func(ctx context.Context, c *connection) (err error) {
+		if to, err = b.recipient(ctx, c, letter.To); err != nil {
 			return err
 		}
 		data, err := json.Marshal(envelope{Letter: letter, Sent: time.Now()})
@@ -31,19 +31,19 @@ func (o *office) Send(ctx context.Context, letter machines.Letter) (json.RawMess
 	})
 	var a answer
 	if err == nil {
-		a, err = o.awaitAnswer(ctx, id, to, replied)
+		a, err = b.awaitAnswer(ctx, id, to, replied)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if isForMember := letter.To != (machines.Address{}); isForMember && letter.Changes {
-		o.m.catchUp(ctx)
+		b.m.catchUp(ctx)
 	}
 	return a.Body, a.err()
 }
 
 // recipient returns the machine that a letter is for. It refuses one that is known to be silent.
-func (o *office) recipient(ctx context.Context, c *connection, to machines.Address) (peer, error) {
+func (b *mailbox) recipient(ctx context.Context, c *connection, to machines.Address) (peer, error) {
 	match, whom := isFront, "the pool has no front"
 	switch {
 	case to.Run != "":
@@ -51,34 +51,34 @@ func (o *office) recipient(ctx context.Context, c *connection, to machines.Addre
 		if err != nil {
 			return peer{}, err
 		}
-		match = withID(cmp.Or(holder, o.m.seat.ID)) // A run that has not been published is where it was made.
+		match = withID(cmp.Or(holder, b.m.seat.ID)) // A run that has not been published is where it was made.
 		whom = "the machine of " + to.Run + " has been forgotten, and the front has yet to take its runs"
 	case to.Machine != "":
 		match = named(to.Machine)
 		whom = "the pool has no machine " + to.Machine
 	}
 
-	found, ok := o.m.roster.find(match)
+	found, ok := b.m.roster.find(match)
 	if !ok || found.silent { // It may have joined since the last beat.
-		if _, err := o.m.roster.read(ctx, c); err != nil {
+		if _, err := b.m.roster.read(ctx, c); err != nil {
 			return found, err
 		}
-		found, ok = o.m.roster.find(match)
+		found, ok = b.m.roster.find(match)
 	}
 	switch {
 	case !ok:
 		return found, silence(machines.ErrUnheard, whom, "See: machines")
-	case found.Version != o.m.cfg.Version:
+	case found.Version != b.m.cfg.Version:
 		return found, silence(machines.ErrUnheard, found.title()+" has another version of feature-factory", "See: machines")
-	case found.silent && time.Since(c.opened) > o.m.cfg.Pace.Silent: // After an outage, it may be about to be back.
+	case found.silent && time.Since(c.opened) > b.m.cfg.Pace.Silent: // After an outage, it may be about to be back.
 		return found, found.refuseSilent(machines.ErrUnheard)
 	}
 	return found, nil
 }
 
 // awaitAnswer waits for as long as a letter's recipient may yet answer it.
-func (o *office) awaitAnswer(ctx context.Context, id string, to peer, replied <-chan struct{}) (a answer, err error) {
-	pace, posted := o.m.cfg.Pace, time.Now()
+func (b *mailbox) awaitAnswer(ctx context.Context, id string, to peer, replied <-chan struct{}) (a answer, err error) {
+	pace, posted := b.m.cfg.Pace, time.Now()
 	for {
 		select {
 		case <-replied:
@@ -88,11 +88,11 @@ func (o *office) awaitAnswer(ctx context.Context, id string, to peer, replied <-
 			return a, to.refuseSilent(machines.ErrUnconfirmed)
 		}
 		var outcome *store.Outcome
-		err := o.m.use(ctx, func(ctx context.Context, c *connection) (err error) {
+		err := b.m.use(ctx, func(ctx context.Context, c *connection) (err error) {
 			outcome, err = c.Collect(ctx, id, time.Since(posted) >= pace.Patience)
 			return err
 		})
-		now, known := o.m.roster.find(withID(to.ID))
+		now, known := b.m.roster.find(withID(to.ID))
 		hasRestarted := now.Session != to.Session && time.Since(posted) > pace.Silent
 		switch {
 		case err != nil:

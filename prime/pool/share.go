@@ -15,8 +15,8 @@ const leastCost = 1e-6
 // the others to book again. With one for each in a large pool, a single model call could use up a part.
 const readyParts = 8
 
-// books are what one machine knows of the pool's spending.
-type books struct {
+// A balance is what one machine knows of the pool's spending.
+type balance struct {
 	caps queue.Spend // A part that is zero is no cap.
 	own  queue.Spend // what it has spent in the last 24 hours
 	// others is what the rest have spent. For a silent machine that is all of its share, since it may be spending it.
@@ -26,9 +26,9 @@ type books struct {
 	stopped  bool // one of those has used up its share, or knows that the pool is at a cap
 }
 
-// booksOf returns the books of the machine with that id, whose own figures are fresher than the database's.
-func booksOf(id string, own queue.Spend, stopped bool, caps queue.Spend, peers []peer) books {
-	b := books{caps: caps, own: own, machines: 1, busy: 1, stopped: stopped}
+// balanceOf returns the balance of the machine with that id, whose own figures are fresher than the database's.
+func balanceOf(id string, own queue.Spend, stopped bool, caps queue.Spend, peers []peer) balance {
+	b := balance{caps: caps, own: own, machines: 1, busy: 1, stopped: stopped}
 	for _, p := range peers {
 		switch {
 		case p.ID == id:
@@ -48,7 +48,7 @@ func booksOf(id string, own queue.Spend, stopped bool, caps queue.Spend, peers [
 
 // reached returns the cap at which the pool stands, or zero. As on one machine, runs
 // that have been stopped go on only when a tenth is free, since each new session costs a model call.
-func (b books) reached() run.Capped {
+func (b balance) reached() run.Capped {
 	total := b.own.Plus(b.others)
 	day := queue.Day{Cap: b.caps.Cost, TokenCap: b.caps.Unpriced, Reached: b.stopped}
 	now := time.Now()
@@ -59,7 +59,7 @@ func (b books) reached() run.Capped {
 //
 // A busy machine wants what it has spent and an equal part of what is left, with one part kept free. Each asks again
 // every few seconds, so a part that one does not use soon goes to the others. An idle machine wants nothing.
-func (b books) want(busy bool) queue.Share {
+func (b balance) want(busy bool) queue.Share {
 	capped := b.reached()
 	switch {
 	case !busy:
@@ -73,7 +73,7 @@ func (b books) want(busy bool) queue.Share {
 }
 
 // asLimit returns an amount as the limit of a share, which has none where the pool has no cap.
-func (b books) asLimit(amount queue.Spend) (limit queue.Spend) {
+func (b balance) asLimit(amount queue.Spend) (limit queue.Spend) {
 	if b.caps.Cost > 0 {
 		limit.Cost = max(amount.Cost, leastCost)
 	}
@@ -96,7 +96,7 @@ func lowered(has, want queue.Share) queue.Share {
 }
 
 // booking returns what to ask of the database, for a machine that had one share and wants another.
-func (b books) booking(has, want queue.Share) store.Booking {
+func (b balance) booking(has, want queue.Share) store.Booking {
 	booking := store.Booking{Closed: want.Closed, Spent: b.own}
 	if !want.Closed {
 		booking.Want = want.Limit
@@ -109,7 +109,7 @@ func (b books) booking(has, want queue.Share) store.Booking {
 }
 
 // granted returns the share that results from the database's answer to a booking.
-func (b books) granted(has, want queue.Share, amount queue.Spend) queue.Share {
+func (b balance) granted(has, want queue.Share, amount queue.Spend) queue.Share {
 	if want.Closed {
 		return want
 	}

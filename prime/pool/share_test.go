@@ -20,7 +20,7 @@ type simulated struct {
 
 const cent = 0.01
 
-// beat takes the steps of [heart.bookShare], and books as the database does. lost says that the booking's answer is lost.
+// beat takes the steps of [heartbeat.bookShare], and books as the database does. lost says that the booking's answer is lost.
 func (m *simulated) beat(all []*simulated, caps queue.Spend, lost bool) {
 	stopped := m.share.Capped != run.Capped{} || !m.share.Closed && !m.maySpend()
 	m.row.Spent.Cost = m.spent
@@ -33,7 +33,7 @@ func (m *simulated) beat(all []*simulated, caps queue.Spend, lost bool) {
 			others += each.row.Booked.Cost
 		}
 	}
-	b, has := booksOf(m.row.ID, m.row.Spent, stopped, caps, peers), m.share
+	b, has := balanceOf(m.row.ID, m.row.Spent, stopped, caps, peers), m.share
 	want := b.want(m.busy)
 	m.share = lowered(has, want)
 	booking := b.booking(has, want)
@@ -108,12 +108,12 @@ func TestAPoolAtItsCapGoesOnWhenATenthIsFree(t *testing.T) {
 		"at the cap on tokens":  {spent: queue.Spend{Unpriced: 1000}, want: run.Capped{Tokens: 1000}},
 		"stopped near the same": {queue.Spend{Unpriced: 950}, true, run.Capped{Tokens: 1000}},
 	} {
-		share := books{caps: caps, others: c.spent, machines: 2, stopped: c.stopped}.want(true)
+		share := balance{caps: caps, others: c.spent, machines: 2, stopped: c.stopped}.want(true)
 		if share.Capped != c.want || share.Closed != (c.want != run.Capped{}) {
 			t.Errorf("%s: the share is %+v", name, share)
 		}
 	}
-	if share := (books{machines: 1, own: queue.Spend{Cost: 5}}).want(true); share != (queue.Share{}) {
+	if share := (balance{machines: 1, own: queue.Spend{Cost: 5}}).want(true); share != (queue.Share{}) {
 		t.Errorf("without caps the share is %+v", share)
 	}
 }

@@ -14,7 +14,7 @@ import (
 const (
 	// batchSize is how many runs are written or read at once, so that a long history delays no claim.
 	batchSize = 100
-	// passLimit is how long a pass may take. The heart notices much sooner that the database is silent.
+	// passLimit is how long a pass may take. The heartbeat notices much sooner that the database is silent.
 	passLimit = time.Minute
 )
 
@@ -32,7 +32,7 @@ type syncer struct {
 	posted   map[postedCancel]bool
 }
 
-// A notice is what the heart should act on at once, when it changes.
+// A notice is what the heartbeat should act on at once, when it changes.
 type notice struct {
 	settings *settings.Snapshot
 	paused   string
@@ -85,7 +85,7 @@ func (s *syncer) pass(ctx context.Context) (failure error) {
 	s.publisher.resend(withdrawn)
 	s.mirror.wanted = append(s.mirror.wanted, wanted...)
 
-	defer s.notifyHeart()
+	defer s.notifyHeartbeat()
 	for _, step := range []func(context.Context) error{s.postCancels, s.mirror.pull, s.actOnDue, s.publish, s.claim, s.tellSilence} {
 		err := step(ctx)
 		if isDatabase(err) {
@@ -113,7 +113,7 @@ func (s *syncer) leave(ctx context.Context) {
 	_ = s.memory.store()
 }
 
-func (s *syncer) notifyHeart() {
+func (s *syncer) notifyHeartbeat() {
 	limits := s.Queue.Limits()
 	now := notice{settings: s.Settings.Current(), paused: limits.Paused, needs: limits.Day.Reached && len(s.Runs.Own()) > 0}
 	if now != s.noticed {

@@ -19,6 +19,7 @@ import (
 type Duties struct {
 	*View
 	Journal   *journal.Journal
+	IsEvicted func() bool // See [Supervisor.Evicted].
 	Table     *runs.Table
 	Scheduler *scheduler.Scheduler
 	Stops     *guarding.Stops
@@ -41,6 +42,7 @@ func (s *Supervisor) join() (err error) {
 	s.pool, err = s.cfg.Join(Duties{
 		View:      s.View,
 		Journal:   s.claim.Journal,
+		IsEvicted: s.claim.IsLost,
 		Table:     s.runs,
 		Scheduler: s.scheduler,
 		Stops:     s.stops,

@@ -102,7 +102,8 @@ func (c *checker) checkUnwatched(live []*run.Run) []Finding {
 	}
 	return topic{"runs.unwatched", "Runs without a service"}.problem(status,
 		refusal.New("no service looks after %s", strings.Join(ids, ", ")).
-			Then("Go on with them: `feature-factory serve --configured`. Or end them: `feature-factory cancel all`."))
+			Then("Go on with them: `feature-factory serve --configured`. Or end them: `%s`.",
+				wording.CancelOwn(c.Config.Pool.URL != "")))
 }
 
 // driverless returns an error if the feature skill's run.json says that a run is running, and no session drives it.

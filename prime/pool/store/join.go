@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -11,8 +10,9 @@ import (
 	"feature-factory/prime/refusal"
 )
 
-// ErrForgotten is returned, in a refusal, to a machine of which the operator has said that it is gone.
-var ErrForgotten = errors.New("this machine has been forgotten by the pool")
+// ErrForgotten is the refusal for a machine of which the operator has said that it is gone.
+var ErrForgotten error = refusal.New("this machine has been forgotten by the pool, and so cancels its runs").
+	Then("To join again, stop its service, move its state directory away, and start it.")
 
 // Join takes the machine's seat, or says why it may not have it. It must come before any other call that acts for the machine.
 func (s *Store) Join(ctx context.Context) error {
@@ -74,8 +74,7 @@ func (s *Store) refuseSeat(ctx context.Context) error {
 	case err != nil:
 		return err
 	case forgotten:
-		remedy := refusal.New("To join again, stop its service, move its state directory away, and start it.")
-		return fmt.Errorf("%w, and so cancels its runs. %w", ErrForgotten, remedy)
+		return ErrForgotten
 	default:
 		return refusal.New("another service has joined the pool from a copy of this machine's state directory").
 			Then("Give the copy an empty state directory, and then restart this service.")

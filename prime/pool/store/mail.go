@@ -57,18 +57,18 @@ func (s *Store) PurgeMail(ctx context.Context, age time.Duration) error {
 	return s.exec(ctx, `DELETE FROM mail WHERE sent < now() - $1::interval`, age)
 }
 
-// A Knock says that there may be something to read. Any other than these two is the id of a letter that has its reply.
-// Knocks can be lost, so a machine also looks by itself.
-type Knock string
+// A Notification says that there may be something to read. Any other than these two is the id of a letter that has its reply.
+// Notifications can be lost, so a machine also looks by itself.
+type Notification string
 
-// These are the knocks that are about no one letter.
+// These are the notifications that are about no one letter.
 const (
-	Runs Knock = "" // A run has been offered, changed or cancelled.
-	Mail Knock = "mail"
+	Runs Notification = "" // A run has been offered, changed or cancelled.
+	Mail Notification = "mail"
 )
 
-// Listen passes on each knock until ctx is done or the connection fails. It begins with one of each kind.
-func (s *Store) Listen(ctx context.Context, heard func(Knock)) error {
+// Listen passes on each notification until ctx is done or the connection fails. It begins with one of each kind.
+func (s *Store) Listen(ctx context.Context, heard func(Notification)) error {
 	conn, err := pgx.ConnectConfig(ctx, s.db.Config().ConnConfig)
 	if err != nil {
 		return failed(err)
@@ -88,6 +88,6 @@ func (s *Store) Listen(ctx context.Context, heard func(Knock)) error {
 		if err != nil {
 			return failed(err)
 		}
-		heard(Knock(notification.Payload))
+		heard(Notification(notification.Payload))
 	}
 }

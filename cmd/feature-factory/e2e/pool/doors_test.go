@@ -111,7 +111,9 @@ func TestNoSecretIsInTheDatabase(t *testing.T) {
 	front.With("LENT_API_KEY="+lent).Says("run", "7")
 	mini.With("LENT_API_KEY="+lent).Says("run", "8")
 	front.Converse("", "logs 8", 0, "skill:feature")
-	wantOutcome(front, "8", "needs-human")
+	ended := wantOutcome(front, "8", "needs-human")
+	mini.Says("retry", ended.ID, "The key is now "+own)
+	awaitSaying(front, "status "+ended.ID, "has been retried")
 
 	conn := connect(p)
 	rows, _ := conn.Query(t.Context(), `SELECT run || coalesce(request, '') FROM runs UNION ALL SELECT event FROM events

@@ -3,6 +3,7 @@ package pool_test
 import (
 	"fmt"
 	"math"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -88,10 +89,19 @@ func TestUninstallingAMemberCancelsOnlyItsOwnRuns(t *testing.T) {
 	if info := mini.Info(); info.Load.PoolDown != "" {
 		t.Errorf("a member whose front answers says that %s", info.Load.PoolDown)
 	}
+	front.Output("machine", "drain", "front")
+	offered := front.Begin("#3")
+	awaitOffer(p, offered)
 
 	mini.Program("systemctl", "true")
-	mini.Says("service", "uninstall", "--cancel-runs")
+	if said := mini.Says("service", "uninstall", "--cancel-runs"); !strings.Contains(said, "machine resume mini") {
+		t.Errorf("uninstall does not say that it has drained the machine:\n%s", said)
+	}
 	wantOutcome(front, own, "cancelled")
+	if r := front.Status(offered); r.State != "queued" || r.Machine == "mini" {
+		t.Errorf("the machine has claimed a run as it left: %+v", r)
+	}
+	front.Output("cancel", offered)
 	front.Release("2")
 	wantOutcome(front, other, "completed")
 
@@ -106,4 +116,23 @@ func TestUninstallingAMemberCancelsOnlyItsOwnRuns(t *testing.T) {
 	if math.Abs(digest.Load.Day-cost) > 1e-6 {
 		t.Errorf("without its service the front has the day at $%v, and the two runs have cost $%v", digest.Load.Day, cost)
 	}
+}
+
+func TestUninstallingAFrontDoesNotWaitForItsDatabase(t *testing.T) {
+	p := newPool(t, held)
+	front := p.Front
+	front.Start()
+	front.Output("machine", "drain", "front")
+	offered := front.Begin("#1")
+	awaitOffer(p, offered)
+	front.Link.Cut()
+	awaitSaying(front, "status", "cut off")
+
+	front.Program("systemctl", "true")
+	if said := front.Says("service", "uninstall", "--cancel-runs"); !strings.Contains(said, "Stopped") {
+		t.Fatalf("uninstall has not stopped the service:\n%s", said)
+	}
+	front.Link.Heal()
+	front.Start()
+	wantOutcome(front, offered, "cancelled")
 }

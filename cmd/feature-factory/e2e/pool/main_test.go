@@ -104,11 +104,16 @@ func awaitSaying(m *rig.Machine, command string, want ...string) {
 // emptyDatabase drops all that the pool has stored, and waits until the front has noticed.
 func emptyDatabase(p *rig.Pool) {
 	p.TB.Helper()
+	dropSchema(p)
+	awaitSaying(p.Front, "status", "knows less")
+	awaitState(p.Front, "front", "ready")
+}
+
+func dropSchema(p *rig.Pool) {
+	p.TB.Helper()
 	conn := connect(p)
 	rig.Eventually(p.TB, "the schema to be dropped", func() bool { // That can deadlock with a machine's own statement.
 		_, err := conn.Exec(p.TB.Context(), `DROP SCHEMA feature_factory CASCADE`)
 		return err == nil
 	})
-	awaitSaying(p.Front, "status", "knows less")
-	awaitState(p.Front, "front", "ready")
 }

@@ -184,11 +184,18 @@ func TestAMachineThatTheDatabaseHasLostCanStillBeForgotten(t *testing.T) {
 	p := newPool(t, held)
 	front, mini := startPair(p, "")
 	id := beginOn(p, mini, "1")
-	mini.End()
+	mini.Link.Cut()
 	emptyDatabase(p)
 
-	front.Output("machine", "forget", "mini")
+	awaitSaying(front, "machine forget mini", "mini is forgotten")
 	wantOutcome(front, id, "failed")
+	mini.Link.Heal()
+	rig.Eventually(t, "the forgotten machine to end its driver", func() bool {
+		return strings.Contains(mini.Says("status", id), "failed")
+	})
+	if log := mini.Log(); strings.Contains(log, "cancel it on one of the two") {
+		t.Errorf("it has left the run to a person:\n%s", log)
+	}
 }
 
 func TestANewFrontTakesTheOldOnesPlaceWithAllRuns(t *testing.T) {
@@ -225,6 +232,15 @@ func TestANewFrontTakesTheOldOnesPlaceWithAllRuns(t *testing.T) {
 	old.Link.Heal()
 	wantOutcome(old, lost, "cancelled")
 	old.Converse("", "run 4", 3, "forgotten")
+
+	// An emptied database no longer knows that it was forgotten.
+	heir.Link.Cut()
+	dropSchema(p)
+	old.Service.Signal(syscall.SIGTERM)
+	old.Service = old.Serve()
+	awaitSaying(old, "status", "forgotten")
+	heir.Link.Heal()
+	awaitState(heir, "heir", "ready")
 }
 
 func TestAPauseWithoutAServiceIsNotGivenAgainLater(t *testing.T) {

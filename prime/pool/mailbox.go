@@ -58,8 +58,8 @@ func (a answer) err() error {
 	return err
 }
 
-// An office sends this machine's letters, and answers those of the others. It is safe for concurrent use.
-type office struct {
+// A mailbox sends this machine's letters, and answers those of the others. It is safe for concurrent use.
+type mailbox struct {
 	m *machine
 
 	handlers  atomic.Pointer[machines.Handlers] // nil until the doors are open
@@ -68,68 +68,68 @@ type office struct {
 	answering sync.WaitGroup
 }
 
-func newOffice(m *machine) *office { return &office{m: m, mail: newTurns()} }
+func newMailbox(m *machine) *mailbox { return &mailbox{m: m, mail: newTurns()} }
 
-func (o *office) open(handlers machines.Handlers) {
-	o.handlers.Store(&handlers)
-	o.mail.ask()
+func (b *mailbox) open(handlers machines.Handlers) {
+	b.handlers.Store(&handlers)
+	b.mail.ask()
 }
 
-// hear wakes whoever a knock is for.
-func (o *office) hear(knock store.Knock) {
-	switch knock {
+// hear wakes whoever a notification is for.
+func (b *mailbox) hear(notification store.Notification) {
+	switch notification {
 	case store.Runs:
-		o.m.passes.ask()
+		b.m.passes.ask()
 	case store.Mail:
-		o.mail.ask()
+		b.mail.ask()
 	default:
-		if replied, found := o.awaited.LoadAndDelete(string(knock)); found {
+		if replied, found := b.awaited.LoadAndDelete(string(notification)); found {
 			close(replied.(chan struct{}))
 		}
 	}
 }
 
 // takeLetters has each new letter answered, until ctx is done or the database fails. An answer may outlast the connection.
-func (o *office) takeLetters(ctx, service context.Context, c *connection) error {
+func (b *mailbox) takeLetters(ctx, service context.Context, c *connection) error {
 	for {
 		select {
-		case <-o.mail.asked:
-		case <-time.After(o.m.cfg.Pace.Beat):
+		case <-b.mail.asked:
+		case <-time.After(b.m.cfg.Pace.Beat):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if o.handlers.Load() == nil {
+		if b.handlers.Load() == nil {
 			continue
 		}
 		// A letter whose sender has been cut off must not be carried out long after that has given it up.
-		letters, err := c.Take(ctx, o.m.cfg.Pace.Patience)
+		letters, err := c.Take(ctx, b.m.cfg.Pace.Patience)
 		if err != nil {
 			return err
 		}
 		taken := time.Now()
 		for _, letter := range letters {
-			o.answering.Go(func() { o.reply(service, letter.ID, answerOf(o.carryOut(service, letter, taken))) })
+			b.answering.Go(func() { b.reply(service, letter.ID, answerOf(b.carryOut(service, letter, taken))) })
 		}
 	}
 }
 
-func (o *office) carryOut(ctx context.Context, letter store.Letter, taken time.Time) (any, error) {
+func (b *mailbox) carryOut(ctx context.Context, letter store.Letter, taken time.Time) (any, error) {
 	var e envelope
 	if err := json.Unmarshal(letter.Body, &e); err != nil {
 		return nil, err
 	}
-	handler := (*o.handlers.Load())[e.Topic]
+	handler := (*b.handlers.Load())[e.Topic]
 	if handler == nil {
-		return nil, fmt.Errorf("%s takes no call %q", o.m.seat.Name, e.Topic)
+		return nil, fmt.Errorf("%s takes no call %q", b.m.seat.Name, e.Topic)
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestCall)
 	defer cancel()
-	if r, err := o.m.Runs.Get(e.To.Run); e.To.Run != "" && (err != nil || r.Site.MayBeElsewhere()) {
-		o.m.catchUp(ctx) // This machine may have claimed the run a moment ago.
+	if r, err := b.m.Runs.Get(e.To.Run); e.To.Run != "" && (err != nil || r.Site.MayBeElsewhere()) {
+		b.m.catchUp(ctx) // This machine may have claimed the run a moment ago.
 	}
 	out, err := handler(ctx, e.Body, taken.Add(-letter.Waited).Sub(e.Sent))
 	if e.Changes && e.To != (machines.Address{}) { // The front needs no publication to know its own changes.
-		o.m.catchUp(ctx)
+		b.m.catchUp(ctx)
 	}
 	if errors.Is(err, runs.ErrAway) {
 		err = refusal.Mendable(refusal.New("the run is passing from one machine to another").Then("Try again."))
@@ -138,14 +138,14 @@ func (o *office) carryOut(ctx context.Context, letter store.Letter, taken time.T
 }
 
 // reply sends an answer, if need be on a later connection. After a longer outage the sender has given it up.
-func (o *office) reply(ctx context.Context, id string, a answer) {
+func (b *mailbox) reply(ctx context.Context, id string, a answer) {
 	data, _ := json.Marshal(a) // Its body is JSON already.
-	ctx, cancel := context.WithTimeout(ctx, 2*o.m.cfg.Pace.Silent)
+	ctx, cancel := context.WithTimeout(ctx, 2*b.m.cfg.Pace.Silent)
 	defer cancel()
 	for ctx.Err() == nil {
-		if c := o.m.link.now(); c != nil && c.Reply(ctx, id, data) == nil {
+		if c := b.m.link.now(); c != nil && c.Reply(ctx, id, data) == nil {
 			return
 		}
-		_ = sleep.For(ctx, o.m.cfg.Pace.Beat/10) // The loop's condition sees to the end of ctx.
+		_ = sleep.For(ctx, b.m.cfg.Pace.Beat/10) // The loop's condition sees to the end of ctx.
 	}
 }

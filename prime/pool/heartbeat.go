@@ -21,9 +21,9 @@ import (
 // keepMail is how long a letter stays whose sender has gone.
 const keepMail = 2 * longestCall
 
-// A heart gives the machine's signs of life, and keeps in step with all that belongs to the pool as a whole.
+// A heartbeat gives the machine's signs of life, and keeps in step with all that belongs to the pool as a whole.
 // It is apart from the syncer, so that neither a long history nor a slow git makes the machine seem silent.
-type heart struct {
+type heartbeat struct {
 	*machine
 	db *connection
 
@@ -31,7 +31,7 @@ type heart struct {
 }
 
 // run beats until ctx is done or the database fails.
-func (h *heart) run(ctx context.Context) error {
+func (h *heartbeat) run(ctx context.Context) error {
 	tolerance := tolerance{log: h.Log}
 	for {
 		select {
@@ -47,7 +47,7 @@ func (h *heart) run(ctx context.Context) error {
 }
 
 // beat is one beat. A step that fails for a local cause, such as a full disk, does not keep the others from being taken.
-func (h *heart) beat(ctx context.Context) (failure error) {
+func (h *heartbeat) beat(ctx context.Context) (failure error) {
 	var common store.Common
 	for _, step := range []func(context.Context) error{
 		h.giveSign,
@@ -69,7 +69,7 @@ func (h *heart) beat(ctx context.Context) (failure error) {
 }
 
 // giveSign gives a sign of life, unless the database is no longer the one that was joined.
-func (h *heart) giveSign(ctx context.Context) error {
+func (h *heartbeat) giveSign(ctx context.Context) error {
 	mark, err := h.db.Mark(ctx)
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func isStopped(l queue.Limits) bool {
 }
 
 // tidy does the front's housekeeping.
-func (h *heart) tidy(ctx context.Context) error {
+func (h *heartbeat) tidy(ctx context.Context) error {
 	if !h.cfg.Front {
 		return nil
 	}
@@ -104,7 +104,7 @@ func (h *heart) tidy(ctx context.Context) error {
 }
 
 // agreeOnPause passes a pause, or its end, from wherever it was last given to the other side.
-func (h *heart) agreeOnPause(ctx context.Context, pools string) error {
+func (h *heartbeat) agreeOnPause(ctx context.Context, pools string) error {
 	pause, agreed := h.Queue.Pause, h.memory.get().Pause
 	own := pause.Asked()
 	if os.Remove(passedPause(h.Dir)) == nil {
@@ -132,7 +132,7 @@ func (h *heart) agreeOnPause(ctx context.Context, pools string) error {
 }
 
 // agreeOnTerms has the front publish its settings, and a member take them over.
-func (h *heart) agreeOnTerms(ctx context.Context, common *store.Common) error {
+func (h *heartbeat) agreeOnTerms(ctx context.Context, common *store.Common) error {
 	if h.cfg.Front {
 		return h.publishTerms(ctx, common)
 	}
@@ -155,7 +155,7 @@ func (h *heart) agreeOnTerms(ctx context.Context, common *store.Common) error {
 	return nil
 }
 
-func (h *heart) publishTerms(ctx context.Context, common *store.Common) error {
+func (h *heartbeat) publishTerms(ctx context.Context, common *store.Common) error {
 	terms := h.Settings.Current().Terms()
 	byPath := terms.Repos
 	terms.Repos = map[string]settings.RepoTerms{}
