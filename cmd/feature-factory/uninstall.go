@@ -97,7 +97,7 @@ func (o operator) cancelAll(ctx context.Context, state *offline.State) error {
 }
 
 // cancelOwn cancels this machine's runs. In a pool it names each, since `cancel all` would end those of every machine.
-func (o operator) cancelOwn(ctx context.Context, client *control.Client, state *offline.State) (cancelled []desk.View, err error) {
+func (o operator) cancelOwn(ctx context.Context, client *control.Client, state *offline.State) ([]desk.View, error) {
 	if state.Pool == nil {
 		reply, err := client.Do(ctx, desk.Command{Verb: desk.Cancel, All: true})
 		return reply.Runs, err
@@ -105,11 +105,12 @@ func (o operator) cancelOwn(ctx context.Context, client *control.Client, state *
 	if err := o.drain(ctx, client, state); err != nil {
 		return nil, err
 	}
-	state, _, err = openOffline(ctx, control.Need{}) // It may have claimed another run since they were listed.
+	state, _, err := openOffline(ctx, control.Need{}) // It may have claimed another run since they were listed.
 	if err != nil {
 		return nil, err
 	}
 	defer state.Close()
+	var cancelled []desk.View
 	// The queued runs have come last. They are cancelled first, or they would take the slots that the others free.
 	for _, r := range slices.Backward(state.View.Runs.Own()) {
 		reply, err := client.Do(ctx, desk.Command{Verb: desk.Cancel, Run: r.ID})
