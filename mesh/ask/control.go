@@ -260,9 +260,6 @@ func (d *draft) inexact(body string, c desk.Command) Reading {
 		near = pending(body, Inexact)
 	}
 	if !near.IsRemark() {
-		if refused, ok := refuseCommandWithOptions(body); ok {
-			return refused
-		}
 		return near
 	}
 	near.Remark.Meant = c.Verb
@@ -286,10 +283,19 @@ func refuseCommandWithOptions(body string) (refused Reading, ok bool) {
 	} else if r.options == (run.Options{}) {
 		return Reading{}, false
 	}
-	control, _ := readControl(trimBlank(text), "")
-	if control.Command.Verb == "" {
+	verb, ok := wholeCommand(trimBlank(text))
+	if !ok || optionFollows && verb == desk.List { // Its filters are written as options, and have refusals of their own.
 		return Reading{}, false
 	}
 	return refusef("%s is a command, and those options are for a request. Send `help` for the commands, "+
-		"or begin with `run:` to have this built", control.Command.Verb), true
+		"or begin with `run:` to have this built", verb), true
+}
+
+// wholeCommand returns the verb of a text that is a command, or would be one if it named a run.
+func wholeCommand(text string) (verb desk.Verb, ok bool) {
+	if d, ok := cutVerb(text); ok && d.plain && afterRun.fill(everything.skip(d.rest)) {
+		return d.Verb, true
+	}
+	control, _ := readControl(text, "")
+	return control.Command.Verb, control.Command.Verb != ""
 }

@@ -134,11 +134,14 @@ func readBody(body, name, about string) Reading {
 		return word
 	}
 	control, isControl := readControl(body, about)
-	if isControl && (!control.IsRemark() || control.Remark.Run != "") {
+	if control.Command.Verb != "" || control.Remark.Run != "" {
 		return control
 	}
 	if refused, ok := refuseCommandWithOptions(body); ok {
 		return refused
+	}
+	if isControl && !control.IsRemark() {
+		return control
 	}
 	if request, ok := cutExplicitRequest(body); ok {
 		return ReadRequest(request, run.Options{})
