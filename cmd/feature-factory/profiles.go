@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -26,6 +27,7 @@ type profileView struct {
 	Budget     desk.Amounts  `json:"budget"`
 	Model      string        `json:"model,omitempty"`
 	Thinking   string        `json:"thinking,omitempty"`
+	Needs      []string      `json:"needs,omitempty"` // the tags that its machine must have
 
 	Until         profiles.Until `json:"until"`
 	Reviewer      string         `json:"reviewer,omitempty"`
@@ -87,6 +89,7 @@ func (s fileSettings) profileViews() (views []profileView) {
 			Budget:        desk.AmountsOf(p.Budget),
 			Model:         p.Model,
 			Thinking:      p.Thinking,
+			Needs:         strings.FieldsFunc(p.Needs, func(r rune) bool { return r == ',' }),
 			Until:         follow.Until,
 			Stack:         p.Stack == profiles.On,
 			Reviewer:      follow.Reviewer,
@@ -166,6 +169,11 @@ func printProfiles(s *screen.Screen, views []profileView) {
 		})
 	}
 	s.Table([]string{"PROFILE", "MODE", "TIME", "TURNS", "CONTINUATIONS", "TOKENS", "COST", "RETRIES", "MODEL"}, rows)
+	for _, p := range views {
+		if len(p.Needs) > 0 {
+			s.Print(p.Name + " needs a machine with the tags: " + strings.Join(p.Needs, ", "))
+		}
+	}
 }
 
 func printFollowing(s *screen.Screen, views []profileView) {

@@ -50,6 +50,7 @@ func TestAMachineTakesOnlyWorkWhoseTagsItHasAndUnderTheFrontsProfile(t *testing.
 	front.Start()
 	mini.Start()
 
+	front.Converse("", "profiles", 0, "mac needs a machine with the tags: macos")
 	ask := front.Ask(front.Alice, "--profile mac #7")
 	rig.AwaitText(t, front.Alice, `no machine has the tag macos`)
 	front.Converse("", "digest", 0, "no machine has the tag macos")
