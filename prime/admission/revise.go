@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"feature-factory/prime/factory"
 	"feature-factory/prime/pullrequests"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
@@ -46,6 +47,7 @@ func (ad *Admitter) Revise(ctx context.Context, a runs.Asker, id, text string) (
 	}
 	profile := parent.Profile.Afresh(pl.Settings.Current().LimitOf(parent))
 	revision := run.NewRevision(tx.NewID(), parent, a.Principal, text, profile, pl.Clock.Now())
+	revision.Title = factory.Title(forRecord(a, text))
 	e, err := tx.Add(revision, a)
 	if err != nil {
 		return Result{}, err
