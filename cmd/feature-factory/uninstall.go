@@ -13,9 +13,7 @@ import (
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/journal"
-	"feature-factory/prime/machines"
 	"feature-factory/prime/offline"
-	"feature-factory/prime/pool"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -102,8 +100,9 @@ func (o operator) cancelOwn(ctx context.Context, client *control.Client, state *
 		reply, err := client.Do(ctx, desk.Command{Verb: desk.Cancel, All: true})
 		return reply.Runs, err
 	}
-	if err := o.drain(ctx, client, state); err != nil {
-		return nil, err
+	// Otherwise it would claim the pool's runs for the slots that its own are about to free.
+	if name := state.Pool.Drain(state.Journal()); name != "" {
+		fmt.Fprintf(o.stdout, "It takes no more of the pool's runs. To undo that: feature-factory machine resume %s\n", name)
 	}
 	state, _, err := openOffline(ctx, control.Need{}) // It may have claimed another run since they were listed.
 	if err != nil {
@@ -120,22 +119,6 @@ func (o operator) cancelOwn(ctx context.Context, client *control.Client, state *
 		cancelled = append(cancelled, reply.Runs...)
 	}
 	return cancelled, nil
-}
-
-// drain keeps this machine from claiming the pool's runs for the slots that its own are about to free.
-func (o operator) drain(ctx context.Context, client *control.Client, state *offline.State) error {
-	name, err := pool.MachineName(state.Journal())
-	if err != nil || name == "" {
-		return err
-	}
-	_, err = client.Do(ctx, desk.Command{Verb: desk.Machine, Action: machines.Drain, Machine: name})
-	switch {
-	case err == nil:
-		fmt.Fprintf(o.stdout, "It takes no more of the pool's runs. To undo that: feature-factory machine resume %s\n", name)
-	case machines.IsSilence(err), refusal.Is(err): // It is cut off or forgotten, and so cannot claim either.
-		return nil
-	}
-	return err
 }
 
 // awaitDeliveries gives a service that is about to end the time to answer its askers.

@@ -8,6 +8,7 @@ import (
 
 	"feature-factory/prime/guard"
 	"feature-factory/prime/guarding"
+	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 )
@@ -16,6 +17,8 @@ import (
 type Pool interface {
 	Cancel(stops []run.StopRecord)
 	Pause(reason string)
+	// Drain drains the machine that has this journal. It returns that machine's name, or "" if it could not.
+	Drain(j *journal.Journal) (name string)
 }
 
 // A Canceller stops runs without a service. It leaves a stop record, which the

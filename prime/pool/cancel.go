@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 
+	"feature-factory/prime/journal"
 	"feature-factory/prime/pool/store"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -101,6 +102,20 @@ func (o Offline) Pause(reason string) {
 			_ = os.WriteFile(passedPause(o.Dir), nil, 0o600) // Without it, the next service pauses the pool again.
 		}
 	})
+}
+
+// Drain keeps this machine from claiming runs. If that fails it is cut off or has never joined, and so cannot claim either.
+func (o Offline) Drain(j *journal.Journal) (name string) {
+	var known remembered
+	if err := j.Setting(memorySetting, &known); err != nil || known.ID == "" {
+		return ""
+	}
+	o.use(func(ctx context.Context, db *store.Store) {
+		if db.SetDraining(ctx, known.ID, true) == nil {
+			name = known.Name
+		}
+	})
+	return name
 }
 
 // passedPause returns the file which says that a pause has been passed on without a service. Someone may have ended it since.

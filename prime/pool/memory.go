@@ -65,13 +65,6 @@ func loadMemory(j *journal.Journal, name string) (*memory, error) {
 	return m, m.store()
 }
 
-// MachineName returns the name in its pool of the machine that has this journal, or "" if no service has given it one.
-func MachineName(j *journal.Journal) (string, error) {
-	var known remembered
-	err := j.Setting(memorySetting, &known)
-	return known.Name, err
-}
-
 func (m *memory) get() remembered {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -37,7 +37,7 @@ func (s *Supervisor) join() (err error) {
 		s.stacks.AskOwner = func(_ context.Context, id, _ string) error {
 			return refusal.New("%s is on a machine of a pool that this one has left", id).Then("Merge the trunk into it by hand.")
 		}
-		return s.checkAlone()
+		return s.View.CheckAlone()
 	}
 	s.pool, err = s.cfg.Join(Duties{
 		View:      s.View,
@@ -55,9 +55,9 @@ func (s *Supervisor) join() (err error) {
 	return err
 }
 
-// checkAlone refuses to go on without a pool while its machines may be at work on runs, which would then be built twice.
-func (s *Supervisor) checkAlone() error {
-	for _, r := range s.runs.Live() {
+// CheckAlone refuses to go on without a pool while its machines may be at work on runs, which would then be built twice.
+func (v *View) CheckAlone() error {
+	for _, r := range v.Runs.Live() {
 		if r.Site.MayBeElsewhere() {
 			return refusal.New("%s may be at work on another machine, and the configuration has no pool any more", r.ID).
 				Then("Put `pool` back, and remove it when the runs of the other machines have ended or have been cancelled.")

@@ -62,6 +62,11 @@ func (c *checker) checkOrphans(ctx context.Context) []Finding {
 		return t.fail(state.Unread)
 	}
 	view := state.View
+	if c.Config.Pool.URL == "" {
+		if err := view.CheckAlone(); err != nil { // The service would not start.
+			return t.fail(err)
+		}
+	}
 	repos, err := view.Runs.Checkouts()
 	if err != nil {
 		return t.fail(err)

@@ -81,6 +81,14 @@ func TestAMachineThatMayNotJoinIsToldWhy(t *testing.T) {
 }
 
 func TestUninstallingAMemberCancelsOnlyItsOwnRuns(t *testing.T) {
+	t.Parallel()
+	t.Run("with its service", func(t *testing.T) { uninstallMember(t, func(*rig.Machine) {}) })
+	t.Run("without it", func(t *testing.T) {
+		uninstallMember(t, func(m *rig.Machine) { m.Service.Signal(syscall.SIGTERM) })
+	})
+}
+
+func uninstallMember(t *testing.T, prepare func(*rig.Machine)) {
 	p := newPool(t, held)
 	front, mini := startPair(p, "max_runs: 1")
 	own := beginOn(p, mini, "1")
@@ -93,6 +101,7 @@ func TestUninstallingAMemberCancelsOnlyItsOwnRuns(t *testing.T) {
 	offered := front.Begin("#3")
 	awaitOffer(p, offered)
 
+	prepare(mini)
 	mini.Program("systemctl", "true")
 	if said := mini.Says("service", "uninstall", "--cancel-runs"); !strings.Contains(said, "machine resume mini") {
 		t.Errorf("uninstall does not say that it has drained the machine:\n%s", said)
@@ -135,4 +144,19 @@ func TestUninstallingAFrontDoesNotWaitForItsDatabase(t *testing.T) {
 	front.Link.Heal()
 	front.Start()
 	wantOutcome(front, offered, "cancelled")
+}
+
+func TestAFrontCannotLeaveItsPoolWhileAMemberHasARun(t *testing.T) {
+	p := newPool(t, held)
+	front, mini := startPair(p, "")
+	id := beginOn(p, mini, "1")
+	front.Converse("", "exec "+id+" -- true", 3, "mini")
+	front.Service.Signal(syscall.SIGTERM)
+
+	front.Rig.Configure("")
+	for _, command := range []string{"doctor", "serve --configured"} {
+		if said := front.Says(strings.Fields(command)...); !strings.Contains(said, id+" may be at work on another machine") {
+			t.Errorf("%s does not name the member's run:\n%s", command, said)
+		}
+	}
 }
